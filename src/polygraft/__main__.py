@@ -1,0 +1,3 @@
+from polygraft.cli.main import main
+
+raise SystemExit(main())

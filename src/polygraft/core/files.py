@@ -1,0 +1,44 @@
+"""Files and folders that appear whole or not at all."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from uuid import uuid4
+
+from platformdirs import user_cache_path
+
+PARTIAL = ".partial-"
+
+
+@contextmanager
+def whole(path: Path) -> Iterator[Path]:
+    """Yield a scratch path to write a file or folder at, and move that to `path` if nothing goes wrong."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    scratch = path.with_name(f"{PARTIAL}{uuid4().hex[:8]}-{path.name}")
+    try:
+        yield scratch
+        scratch.replace(path)
+    finally:
+        remove(scratch)
+
+
+def write_text(path: Path, text: str) -> None:
+    with whole(path) as scratch:
+        scratch.write_text(text, encoding="utf-8")
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def cache(kind: str) -> Path:
+    """The folder for one kind of result that can be made again. `POLYGRAFT_CACHE` moves them all."""
+    root = Path(os.environ.get("POLYGRAFT_CACHE") or user_cache_path("polygraft"))
+    root.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds the user's text
+    (root / kind).mkdir(exist_ok=True)
+    return root / kind
