@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple, Self
 
 import langcodes
-from language_data.names import name_to_code
+from language_data.names import code_to_names, name_to_code
 
 from polygraft.core.errors import InputError, suggest
 
@@ -44,7 +44,8 @@ class Language:
         special = SPECIAL_CODES.get(re.split("[-_]", text.lower())[0]) or SPECIAL_CODES.get(found.language or "")
         found = found.prefer_macrolanguage()
         region = "" if found.territory in (None, "XX") else found.territory
-        return Language(special or found.language or "", found.maximize().script or "", region or "", text)
+        script = (found.maximize().script or "").replace("Hang", "Kore")  # NLLB's name for the usual Korean script
+        return Language(special or found.language or "", script, region or "", text)
 
     @property
     def name(self) -> str:
@@ -123,7 +124,8 @@ def _code_of(kind: str, name: str) -> str | None:
     for names_in in ("en", "und"):
         code = name_to_code(kind, name, names_in)
         # The library also answers for "German notes", by its first word: accept only a whole name.
-        if code and code != name_to_code(kind, name.strip()[:-1], names_in):
+        is_whole = code != name_to_code(kind, name.strip()[:-1], names_in)
+        if code and (is_whole or code_to_names(code).get("en", "").casefold() == name.casefold()):
             return code
     return None
 
