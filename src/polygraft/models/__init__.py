@@ -1,0 +1,1 @@
+"""Loading, decoding, growing, saving and exporting the checkpoints of five model families."""
