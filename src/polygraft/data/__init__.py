@@ -1,0 +1,1 @@
+"""Read, clean and split parallel text. No torch."""

@@ -1,0 +1,45 @@
+"""What every reader yields: one text in each of several languages, and where it stood."""
+
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+from polygraft.core.errors import InputError
+
+# Labels for text whose language the file does not give. `UNNAMED` promises nothing about the order of the columns.
+SOURCE, TARGET, UNNAMED = "<source>", "<target>", "<unnamed>"
+
+
+class Reason(IntEnum):
+    """Why a pair is left out. Readers give the first few, and cleaning the rest; the lowest that applies is shown."""
+
+    NONE = 0
+    EXTRA_CELLS = 1
+    EMPTY_SIDE = 2
+    UNFINISHED_TRANSLATION = 3
+    DUPLICATE = 4
+    UNTRANSLATED_COPY = 5
+    SWAPPED_COLUMNS = 6
+    TOO_LONG = 7
+    LENGTH_RATIO = 8
+    WRONG_LANGUAGE = 9
+    HELD_OUT_OVERLAP = 10
+
+    def __str__(self) -> str:
+        return self.name.lower().replace("held_", "held-").replace("_", " ")
+
+
+class Layout(NamedTuple):
+    where: str  # a place without its number, such as "memory.tmx, line"
+    labels: tuple[str, ...]  # the language of each text, as the file writes it; empty for a column that has none
+
+
+class Row(NamedTuple):
+    layout: Layout
+    number: int
+    texts: Sequence[str]
+    flaw: Reason = Reason.NONE
+
+
+class NotParallelText(InputError):
+    """A sound file that holds something else. In a folder, such a file is passed over with a warning."""

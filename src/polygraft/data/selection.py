@@ -1,0 +1,86 @@
+"""Pick the wanted languages out of every row of the data, and note what was passed over."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import chain, groupby, islice
+from operator import attrgetter
+from typing import NamedTuple
+
+from polygraft.core.errors import InputError
+from polygraft.core.languages import Direction, Language
+from polygraft.data.bitext import CHUNK
+from polygraft.data.rows import Layout, NotParallelText, Row
+from polygraft.data.sources import Input, Source, sources
+
+
+class Run(NamedTuple):
+    """Consecutive rows of one layout, and which of their texts is in each wanted language."""
+
+    where: str
+    rows: list[Row]
+    columns: dict[Language, int]
+
+
+@dataclass
+class Selection:
+    directions: Sequence[Direction]
+    warnings: list[str] = field(default_factory=list)
+    labels: dict[str, None] = field(default_factory=dict)  # of every language met, in order
+    _varieties: dict[Language, dict[Language, str]] = field(default_factory=lambda: defaultdict(dict))
+
+    @property
+    def languages(self) -> list[Language]:
+        return sorted(set(chain.from_iterable(self.directions)))
+
+    def runs(self, given: Sequence[Input]) -> Iterator[Run]:
+        for source in sources(given, self.directions):
+            try:
+                yield from self._runs(source)
+            except NotParallelText as error:
+                if source.named_by_user:
+                    raise
+                self.warnings.append(f"Passed over: {error}")
+        for language, varieties in self._varieties.items():
+            if len({variety.region for variety in varieties}) > 1:
+                mixed = " and ".join(f"{variety} in {name}" for variety, name in varieties.items())
+                self.warnings.append(f"'{language}' was read as {mixed}. To keep them apart, give only one's files.")
+
+    def _runs(self, source: Source) -> Iterator[Run]:
+        chosen: dict[Layout, dict[Language, int]] = {}
+        varieties: dict[Language, dict[Language, str]] = defaultdict(dict)
+        for layout, rows in groupby(source.rows, attrgetter("layout")):
+            if layout not in chosen:
+                chosen[layout] = self._columns(layout, source.name)
+                for language, at in chosen[layout].items():
+                    varieties[language].setdefault(Language.parse(layout.labels[at]), layout.labels[at])
+                    _check_one_region(language, varieties[language], source.name)
+            while chosen[layout] and (run := list(islice(rows, CHUNK))):
+                yield Run(layout.where, run, chosen[layout])
+        for language, found in varieties.items():
+            self._varieties[language].setdefault(max(found), source.name)
+        if source.named_by_user and not any(chosen.values()) and len(self.directions) == 1:
+            self.warnings.append(f"{source.name} has no {self.directions[0]} pairs.")
+
+    def _columns(self, layout: Layout, name: str) -> dict[Language, int]:
+        """The column of each language, for the directions that this layout has both sides of."""
+        offered = {label: Language.parse(label) for label in layout.labels if label}
+        self.labels |= dict.fromkeys(offered)
+        columns: dict[Language, int] = {}
+        for direction in self.directions:
+            if all(any(map(side.matches, offered.values())) for side in direction):
+                labels = [side.choose(offered, name) or "" for side in direction]
+                if repeated := [label for label in labels if layout.labels.count(label) > 1]:
+                    raise InputError(f"{name} has '{repeated[0]}' twice. Rename or remove one of the two.")
+                if labels[0] != labels[1]:
+                    columns.update(zip(direction, map(layout.labels.index, labels), strict=True))
+        return columns
+
+
+def _check_one_region(language: Language, varieties: dict[Language, str], name: str) -> None:
+    """Refuse `pt` where some of a file's rows have pt-BR and others pt-PT."""
+    regional = [label for variety, label in varieties.items() if variety.region]
+    if len(regional) > 1:
+        raise InputError(
+            f"'{language.written or language}' is ambiguous in {name}. Name one of: {', '.join(regional)}."
+        )

@@ -1,0 +1,122 @@
+"""Everything that was read from the data, as one Arrow file in the cache: a column per language, and each row's place."""
+
+import hashlib
+import json
+import mmap
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+from uuid import uuid4
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from xxhash import xxh3_128
+
+from polygraft.core.errors import InputError
+from polygraft.core.files import whole
+from polygraft.core.languages import Direction, Language
+from polygraft.core.progress import log
+from polygraft.data import store
+from polygraft.data.bitext import CHUNK, TEXT, Bitext
+from polygraft.data.files import File
+from polygraft.data.rows import Reason
+from polygraft.data.selection import Run, Selection
+from polygraft.data.sources import Input
+
+BATCH = 8 * CHUNK
+PLACE = [("where", pa.int32()), ("number", pa.uint32()), ("flaw", pa.uint8())]
+
+
+class Table:
+    """A text is null where its row lacks the language, and empty where the row has the language but no text."""
+
+    def __init__(self, path: Path) -> None:
+        with path.open("rb") as stream:
+            self._mapping = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+        reader = pa.ipc.open_file(pa.py_buffer(self._mapping))
+        notes = json.loads(reader.get_batch_with_custom_metadata(reader.num_record_batches - 1)[1]["notes"])
+        self._table = reader.read_all()
+        self._wheres: list[str] = notes["wheres"]
+        self.warnings: list[str] = notes["warnings"]
+        self.labels: list[str] = notes["labels"]
+        self._where, self._number, self._flaw = (self._table[name].to_numpy() for name, _ in PLACE)
+        self._release()
+
+    @classmethod
+    def read(cls, given: Sequence[Input], directions: Sequence[Direction]) -> Self:
+        """Read files once for as long as they stay the same. Records in memory are read each time."""
+        files = [each for each in given if isinstance(each, File)]
+        is_reusable = len(files) == len(given)
+        asked = [f"{side}={side.written}" for direction in directions for side in direction]
+        path = store.entry([*asked, *map(_identity, files)] if is_reusable else [uuid4().hex], ".arrow")
+        if not path.exists():
+            log.info("Reading the data")
+            _write(path, Selection(directions), given)
+            store.trim(keep=path)
+        table = cls(path)
+        if not is_reusable:
+            with suppress(OSError):  # Windows keeps a mapped file, until the cache is trimmed
+                path.unlink()
+        return table
+
+    def rows(self, direction: Direction) -> tuple[Bitext, NDArray[np.uint8], NDArray[np.int64]]:
+        """The rows that have both languages: their text, the `Reason` why each is no pair, and their indices."""
+        source, target = (self._table[str(side)] for side in direction)
+        lengths = np.minimum(*(self._lengths(side) for side in (source, target)))
+        indices = np.flatnonzero(lengths >= 0)
+        flaws = self._flaw[indices]
+        flaws[(lengths[indices] == 0) & (flaws != Reason.EXTRA_CELLS)] = Reason.EMPTY_SIDE
+        return Bitext(direction, (source, target), indices, self._release), flaws, indices
+
+    def place(self, index: int) -> str:
+        return f"{self._wheres[self._where[index]]} {self._number[index]}"
+
+    def _lengths(self, column: pa.ChunkedArray) -> NDArray[np.int32]:
+        lengths = pc.binary_length(column).cast(pa.int32()).fill_null(-1).to_numpy()
+        self._release()
+        return lengths
+
+    def _release(self) -> None:
+        if hasattr(mmap, "MADV_DONTNEED"):
+            self._mapping.madvise(mmap.MADV_DONTNEED)
+
+
+def _identity(file: File) -> str:
+    """All that reading depends on: the name, which gives the format, the language and the places, and the bytes."""
+    try:
+        with file.path.open("rb") as stream:
+            return f"{file.name} {file.named_by_user} {hashlib.file_digest(stream, xxh3_128).hexdigest()}"  # type: ignore[arg-type]
+    except OSError as error:
+        raise InputError(f"{file.name} cannot be read: {error.strerror}. Check its permissions.") from error
+
+
+def _write(path: Path, selection: Selection, given: Sequence[Input]) -> None:
+    schema = pa.schema([*PLACE, *((str(language), TEXT) for language in selection.languages)])
+    wheres: dict[str, int] = {}
+    with whole(path) as scratch, pa.ipc.new_file(str(scratch), schema) as writer:
+        for columns in _batches(selection.runs(given), selection.languages, wheres):
+            writer.write_batch(pa.record_batch(columns, schema))
+        notes = {"wheres": list(wheres), "warnings": selection.warnings, "labels": list(selection.labels)}
+        writer.write_batch(pa.record_batch([[]] * len(schema), schema), {"notes": json.dumps(notes)})
+
+
+def _batches(runs: Iterable[Run], languages: Sequence[Language], wheres: dict[str, int]) -> Iterator[list[list]]:
+    columns: list[list] = [[] for _ in (*PLACE, *languages)]
+    for where, rows, chosen in runs:
+        _, numbers, texts, flaws = zip(*rows, strict=True)
+        place = [[wheres.setdefault(where, len(wheres))] * len(rows), numbers, flaws]
+        sides = [_tidy(texts, chosen.get(language)) for language in languages]
+        for column, values in zip(columns, place + sides, strict=True):
+            column += values
+        if len(columns[0]) >= BATCH:
+            yield columns
+            columns = [[] for _ in columns]
+    yield columns
+
+
+def _tidy(rows: Sequence[Sequence[str]], at: int | None) -> Sequence[str | None]:
+    """One column, with each run of white space made a single space."""
+    return [None] * len(rows) if at is None else [" ".join(texts[at].split()) for texts in rows]
