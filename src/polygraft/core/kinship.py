@@ -11,7 +11,7 @@ from polygraft.core.languages import Language
 # A creole stands with the language that gave it most of its words, since shared words are what a model can use.
 _TREE = {
     "Indo-European": {
-        "Germanic": "en tpi pcm jam sco | de lb yi gsw bar | nl af li fy nds | sv da no nn | is fo",
+        "Germanic": "en tpi pcm jam sco | de lb yi gsw bar | nl af li fy nds | sv da no nn is fo",
         "Romance": "es ast an lad | pt gl kea pap | ca oc | fr wa ht mfe | it scn sc co nap vec lij lmo fur rm "
         "| ro rup | la",
         "Slavic": "ru uk be rue | pl szl csb | cs sk hsb dsb | sr hr bs sl | bg mk",
@@ -20,7 +20,7 @@ _TREE = {
         "Hellenic": "el grc",
         "Albanian": "sq",
         "Armenian": "hy hyw",
-        "Iranian": "fa prs tg | ku ckb bal | ps | os",
+        "Iranian": "fa tg | ku ckb bal | ps | os",
         "Indo-Aryan": "hi ur awa hne | bho mag mai | bn as or | pa sd doi ks | gu | mr kok | ne | si dv | sa | rom",
     },
     "Uralic": {"Finnic": "fi et krl vro", "Sami": "se smn sms", "Ugric": "hu", "Permic": "kv udm"},
@@ -45,8 +45,8 @@ _TREE = {
         "Ubangian": "sg",
     },
     "Mande": {"Manding": "bm dyu man"},
-    "Nilotic": {"Western Nilotic": "din dik nus | luo ach"},
-    "Saharan": {"Saharan": "kr knc"},
+    "Nilotic": {"Western Nilotic": "din nus | luo ach"},
+    "Saharan": {"Saharan": "kr"},
     "Dravidian": {"Dravidian": "ta ml | kn tcy | te"},
     "Sino-Tibetan": {
         "Sinitic": "zh yue wuu nan hak",
