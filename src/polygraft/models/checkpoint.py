@@ -1,6 +1,8 @@
 """The files of a checkpoint folder: which there are, and what they say without building a model."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +53,14 @@ def tokenizer_files(folder: Path) -> dict[str, bytes]:
 def write_files(folder: Path, files: dict[str, bytes]) -> None:
     for name, content in files.items():
         (folder / name).write_bytes(content)
+
+
+@contextmanager
+def editing(files: dict[str, bytes], name: str) -> Iterator[dict[str, Any]]:
+    """Change one JSON file among `files`."""
+    content = json.loads(files[name])
+    yield content
+    files[name] = as_json(content)
 
 
 def as_json(value: object) -> bytes:

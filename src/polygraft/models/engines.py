@@ -26,6 +26,7 @@ class Search:
     seed: int = 0
     repetition_penalty: float = 1.0
     no_repeat_ngram_size: int = 0
+    ban_unknown: bool = False
 
 
 class Engine(Protocol):
@@ -61,6 +62,7 @@ class CTranslate2Engine:
             sampling_temperature=search.temperature or 1.0,
             repetition_penalty=search.repetition_penalty,
             no_repeat_ngram_size=search.no_repeat_ngram_size,
+            disable_unk=search.ban_unknown,
             max_input_length=0,
             min_decoding_length=0,
             max_decoding_length=limit,
@@ -113,7 +115,7 @@ class EagerEngine:
             repetition_penalty=search.repetition_penalty,
             no_repeat_ngram_size=search.no_repeat_ngram_size,
             max_length=limit + 1,
-            suppress_tokens=family.frozen_rows or None,
+            suppress_tokens=[*family.frozen_rows, *([family.unk] if search.ban_unknown else [])] or None,
             renormalize_logits=bool(family.frozen_rows),
             decoder_start_token_id=family.start,
             eos_token_id=family.eos,

@@ -61,6 +61,12 @@ class Model:
         """Parameters that must never be trained."""
         return self.family.fixed_parameters(self.network)
 
+    def adopt(self, family: Family) -> None:
+        """Take on a grown vocabulary, once the tables have its size."""
+        self.family = family
+        vars(self.network.config).update(copy.deepcopy(vars(family.config)))
+        family.prepare(self.network)
+
     def require_stock(self) -> None:
         """Refuse a network with attachments, which stock transformers and CTranslate2 would silently drop."""
         if foreign := sorted(self._stock_names.symmetric_difference(self.network.state_dict())):
@@ -71,16 +77,13 @@ class Model:
         self.require_stock()
         tensors = self._tensors_to_save()
         config = copy.deepcopy(self.network.config)
-        config.dtype, config.architectures = max(tensors.values(), key=Tensor.numel).dtype, [self._architecture]
+        config.dtype = max(tensors.values(), key=Tensor.numel).dtype
+        config.architectures = [type(self.network).__name__]
         folder.mkdir(parents=True, exist_ok=True)
         save_file(tensors, folder / "model.safetensors", metadata={"format": "pt"})
         config.to_json_file(folder / "config.json")
         self.network.generation_config.to_json_file(folder / "generation_config.json")
         write_files(folder, self.family.files)
-
-    @property
-    def _architecture(self) -> str:
-        return type(self.network).__name__
 
     def _tensors_to_save(self) -> dict[str, Tensor]:
         """Each tensor once, under the first of its names."""

@@ -183,6 +183,15 @@ class Family:
     def _spelling(self, index: int) -> list[int]:
         return [self.ids.get(character, self.unk) for character in self.tokens[index]]
 
+    # Growth
+
+    def add_tags(self, tokenizer: Any, tags: list[str]) -> None:
+        """Append tags to a copy of the tokenizer, before its subword models grow."""
+        tokenizer.add_special_tokens({"extra_special_tokens": tags}, replace_extra_special_tokens=False)
+
+    def register(self, tokens: list[str], files: dict[str, bytes], config: Any) -> None:
+        """Give the new tokens their ids, where those are kept apart from the subword models."""
+
     # The network
 
     def prepare(self, network: Any) -> None:

@@ -9,8 +9,11 @@ import langcodes
 from torch import nn
 
 from polygraft.core.languages import Direction, Language
+from polygraft.models.checkpoint import editing
 from polygraft.models.families.base import Family, Side, by_label
 from polygraft.models.subwords import SentencePieceSubwords, Subwords
+
+LISTED_LANGUAGES = "polygraft_listed_languages"  # a key of config.json
 
 
 class Marian(Family):
@@ -37,6 +40,33 @@ class Marian(Family):
             "target": SentencePieceSubwords("target.spm", self.tokenizer.spm_target, self.ids, self.unk),
         }
 
+    def add_tags(self, tokenizer: Any, tags: list[str]) -> None:
+        """Marian's tags are ordinary entries of vocab.json."""
+
+    def register(self, tokens: list[str], files: dict[str, bytes], config: Any) -> None:
+        """CTranslate2's converter takes the last row to be `<pad>`, so that alone moves, behind the new tokens."""
+        last, pad_token = max(self.ids.values()), self.tokens[self.pad]
+        moves = self.pad == last
+        with editing(files, "vocab.json") as ids:
+            ids |= {token: index for index, token in enumerate(tokens, last if moves else last + 1)}
+            ids[pad_token] = pad = self.pad + moves * len(tokens)
+        files.pop("added_tokens.json", None)
+        with editing(files, "tokenizer_config.json") as settings:
+            settings["added_tokens_decoder"][str(pad)] = settings["added_tokens_decoder"].pop(str(self.pad))
+        config.pad_token_id, config.decoder_vocab_size = pad, config.vocab_size
+        config.decoder_start_token_id = pad if self.start == self.pad else self.start
+
+    def prepare(self, network: Any) -> None:
+        """Keep generation in step with `<pad>`, and note the sources that only the model card lists."""
+        super().prepare(network)
+        defaults = network.generation_config
+        if defaults.pad_token_id != self.pad:
+            banned = [ids for ids in defaults.bad_words_ids or [] if ids != [defaults.pad_token_id]]
+            defaults.bad_words_ids = [*banned, [self.pad]]
+            defaults.pad_token_id, defaults.decoder_start_token_id = self.pad, self.start
+        if not self._named("source"):
+            network.config.update({LISTED_LANGUAGES: self._listed})
+
     def fixed_parameters(self, network: Any) -> list[nn.Parameter]:
         """The sinusoids are parameters, but no checkpoint holds them."""
         return [stack.embed_positions.weight for stack in (network.get_encoder(), network.get_decoder())]
@@ -50,12 +80,15 @@ class Marian(Family):
     def _offered(self) -> dict[Side, dict[str, Language]]:
         untagged = {} if self._has_published_tags else self._named("target")
         targets = untagged | self.tagged
-        listed = self.card.get("language")
-        in_card = by_label(map(str, listed)) if isinstance(listed, list) else {}
-        others = {label: other for label, other in in_card.items() if other not in untagged.values()}
+        others = {label: other for label, other in by_label(self._listed).items() if other not in untagged.values()}
         sources = self._named("source") or _single_languages(others)
         added = {label: other for label, other in self.added.items() if other not in sources.values()}
         return {"source": sources | added, "target": targets}
+
+    @property
+    def _listed(self) -> list[str]:
+        listed = getattr(self.config, LISTED_LANGUAGES, None) or self.card.get("language")
+        return [str(code or "no") for code in listed] if isinstance(listed, list) else []  # YAML reads `no` as false
 
     @cached_property
     def _has_published_tags(self) -> bool:
