@@ -1,0 +1,36 @@
+"""Translate lines of text."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
+
+from polygraft.api.opening import open_decoder
+from polygraft.core.languages import Direction, Language
+from polygraft.translation import translate_lines
+
+
+def translate(
+    model: str | Path,
+    lines: Iterable[str],
+    *,
+    pair: str,
+    pivot: str | None = None,
+    beam: int = 1,
+    int8: bool = False,
+) -> Iterator[str]:
+    """One translation for each of `lines`, in order, computed a block at a time as the result is read.
+
+    A line may be a paragraph. Its spacing, placeholders, markup and numbers come through. A lone string is one line.
+    """
+    return translator(model, pair=pair, pivot=pivot, beam=beam, int8=int8)([lines] if isinstance(lines, str) else lines)
+
+
+def translator(
+    model: str | Path, *, pair: str, pivot: str | None = None, beam: int = 1, int8: bool = False
+) -> Callable[[Iterable[str]], Iterator[str]]:
+    """`translate` for many calls: the model is opened once."""
+    direction, through = Direction.parse(pair), Language.parse(pivot) if pivot else None
+    decoder = open_decoder(model, exact=not int8)
+    run = partial(translate_lines, decoder, direction=direction, beam=beam, pivot=through)
+    run([])  # checks the languages, before any input is waited for
+    return run
