@@ -6,6 +6,7 @@ from pathlib import Path
 from polygraft.core.errors import InputError
 from polygraft.core.languages import Direction
 from polygraft.core.results import CorpusAccount
+from polygraft.data.bitext import Bitext
 from polygraft.data.cleaning import prepare
 from polygraft.data.reading import Data, languages_in, read_all
 from polygraft.data.writing import write_pairs
@@ -39,12 +40,11 @@ def corpus(
 
 def dropped_path(out: Path) -> Path:
     """`pairs.dropped.jsonl` for `pairs.jsonl`."""
-    return out.with_name(f"{out.stem}.dropped.jsonl")
+    return out.parent / f"{out.stem}.dropped.jsonl"
 
 
 def _new_file(out: Path) -> Path:
-    if os.path.lexists(out) or os.path.lexists(taken := dropped_path(out)):
-        taken = out if os.path.lexists(out) else taken
+    if taken := next((path for path in (out, dropped_path(out)) if os.path.lexists(path)), None):
         raise InputError(f"{taken} exists already. Remove it, or choose another --out.")
     if out.suffix.lower() not in (".jsonl", ".ndjson", ".json", ""):
         raise InputError(f"The pairs are written as JSON Lines, so {out} would be misnamed. End --out in .jsonl.")
@@ -54,7 +54,7 @@ def _new_file(out: Path) -> Path:
     return out
 
 
-def _held_out(data: Data, direction: Direction) -> list:
+def _held_out(data: Data, direction: Direction) -> list[Bitext]:
     others = [language for language in languages_in(data) if not any(map(language.matches, direction))]
     sets = read_all(data, [direction, *(Direction(side, other) for side in direction for other in others)])
     if not sets:

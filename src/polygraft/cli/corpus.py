@@ -32,8 +32,7 @@ def run(options: argparse.Namespace) -> int:
         return 0
     print(*_lines(account), sep="\n")
     if options.out:
-        beside = f", and the dropped ones to {dropped_path(options.out)}" if account.dropped else ""
-        print(f"\nWrote the pairs to {options.out}{beside}.")
+        print(f"\nWrote the pairs to {options.out}, and those that were dropped to {dropped_path(options.out)}.")
     return 0
 
 

@@ -16,12 +16,17 @@ MAX_EXPANSION = 200  # text shrinks about four times and XML about twenty
 ALWAYS_ALLOWED = 2**30
 
 
-def is_archive(file: File) -> bool:
+def _is_archive(file: File) -> bool:
     return file.suffix in {".tar", *ZIPS}
 
 
 def unpack(archive: File, scratch: Path) -> list[File]:
-    """The members, in the order of their names. They lie under numbers, so no name can lead out of `scratch`."""
+    """The members in the order of their names, or the file itself if it is no archive.
+
+    They lie in `scratch` under numbers, so no name can lead out of it.
+    """
+    if not _is_archive(archive):
+        return [archive]
     folder, files = Path(mkdtemp(dir=scratch)), []
     with archive.open() as stream:
         try:
@@ -34,7 +39,7 @@ def unpack(archive: File, scratch: Path) -> list[File]:
         except (zipfile.BadZipFile, tarfile.TarError, RuntimeError) as error:
             remedy = "It may be cut short, damaged or locked with a password: copy or pack it again."
             raise InputError(f"{archive.name} cannot be unpacked: {str(error).splitlines()[0]}. {remedy}") from error
-    if nested := next(filter(is_archive, files), None):
+    if nested := next(filter(_is_archive, files), None):
         raise InputError(f"{nested.name} is an archive inside an archive. Unpack the outer one first.")
     return sorted(files, key=lambda file: file.name)
 

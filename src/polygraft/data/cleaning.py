@@ -25,6 +25,7 @@ from polygraft.data.writing import write_records
 EXAMPLES = 3
 EXAMPLE_CHARACTERS = 300
 MAX_SLIPS = 5
+SUSPECT_SHARE = 0.15  # a dialect or an unusual spelling can mislead the identifier
 
 Place = Callable[[int], str]
 
@@ -37,7 +38,7 @@ def prepare(
     held_out: Sequence[Bitext] = (),
     dropped_to: Path | None = None,
 ) -> tuple[Bitext, CorpusAccount]:
-    """The pairs to train on, and the account of the rest, which are saved at `dropped_to` if there are any.
+    """The pairs to train on, and the account of the rest, which are saved at `dropped_to`.
 
     Without `clean`, only rows that are no pair are left out: those with an empty side, unfinished or malformed.
     """
@@ -60,10 +61,10 @@ def prepare(
         read=len(rows),
         kept=len(kept),
         dropped=list(_dropped(rows, reasons, place)),
-        warnings=[*table.warnings, *_slips(rows, place), *(_unchecked(direction) if clean else ())],
+        warnings=[*table.warnings, *_slips(rows, place), *(_doubts(direction, reasons) if clean else ())],
     )
     _check(account, reasons, direction)
-    if dropped_to and account.dropped:
+    if dropped_to:
         write_records(dropped_to, _dropped_records(rows, reasons, place))
     return kept, account
 
@@ -100,7 +101,7 @@ def _dropped(rows: Bitext, reasons: Reasons, place: Place) -> Iterator[Dropped]:
 def _dropped_records(rows: Bitext, reasons: Reasons, place: Place) -> Iterator[dict[str, object]]:
     taken, names = np.flatnonzero(reasons), {reason.value: str(reason) for reason in Reason}
     pairs = (pair for sides in rows.take(taken).chunks() for pair in zip(*sides, strict=True))
-    for row, pair in zip(taken, pairs, strict=True):
+    for row, pair in zip(map(int, taken), pairs, strict=True):
         yield {"place": place(row), "reason": names[reasons[row]], "pair": pair}
 
 
@@ -115,7 +116,9 @@ def _slips(rows: Bitext, place: Place) -> Iterator[str]:
         )
 
 
-def _unchecked(direction: Direction) -> Iterator[str]:
+def _doubts(direction: Direction, reasons: Reasons) -> Iterator[str]:
+    if (share := np.mean(reasons == Reason.WRONG_LANGUAGE)) > SUSPECT_SHARE:
+        yield f"{share:.0%} of the pairs were dropped for their language. If the examples look right, use --no-clean."
     for language in direction:
         if not identify.knows(language):
             yield f"The language identifier does not know {language}, so no pair was dropped for that side's language."

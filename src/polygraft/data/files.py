@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from itertools import chain
 from pathlib import Path, PurePath
 from typing import IO, Any
 
@@ -16,7 +16,9 @@ import pyarrow as pa
 
 from polygraft.core.errors import InputError
 
-MAX_CHARACTERS = 1_000_000  # in a line or a segment; a long novel's chapter has a tenth of this
+MAX_CHARACTERS = 1_000_000  # in a line or a cell; a long novel's chapter has a tenth of this
+BLOCK = 2**16
+ZERO_BYTES = "has zero bytes, so it is binary or UTF-16. If it is text, save it as UTF-8"
 DECOMPRESSORS: dict[str, Callable[[Path], Any]] = {
     ".gz": gzip.open,
     ".tgz": gzip.open,
@@ -57,33 +59,42 @@ class File:
 
     def lines(self, encoding: str = "utf-8") -> Iterator[str]:
         """The lines with their ends. Only a line feed ends one, so no other separator can shift the rest."""
-        with self.open() as stream:
-            for number, raw in enumerate(iter(partial(stream.readline, 4 * MAX_CHARACTERS + 1), b""), 1):
-                try:
-                    line = raw.decode(encoding).removeprefix("\ufeff")
-                except UnicodeError as error:
-                    raise self._refusal(number, raw, encoding) from error
-                if len(line) > MAX_CHARACTERS or "\0" in line or (number == 1 and _has_only_returns(line)):
-                    raise self._refusal(number, raw, encoding)
-                yield line
+        return chain.from_iterable(self._blocks(encoding))
 
-    def _refusal(self, number: int, raw: bytes, encoding: str) -> InputError:
-        if b"\0" in raw:
-            fault = "has zero bytes, so it is binary or UTF-16. If it is text, save it as UTF-8"
-        elif _has_only_returns(text := raw.decode(encoding, "replace")):
-            fault = "holds lines that end in a carriage return alone. Save the file with LF or CRLF line ends"
-        elif len(text) > MAX_CHARACTERS:
-            fault = f"is over the limit of {MAX_CHARACTERS:,} characters. Put one sentence or record on each line"
-        else:
-            near = text[max(0, text.find("\ufffd") - 20) :][:40].strip()
-            fault = f"is not {encoding.upper()} text, near {near!r}. Save the file as {encoding.upper()}"
+    def _blocks(self, encoding: str) -> Iterator[list[str]]:
+        with self.open() as stream:
+            done = 0
+            while block := stream.read(BLOCK) + stream.readline(4 * MAX_CHARACTERS):
+                try:
+                    text = block.decode(encoding).replace("\ufeff", "")
+                except UnicodeDecodeError as error:
+                    raise self._undecodable(block, error, done) from error
+                lines = io.StringIO(text, newline="\n").readlines()
+                self._check(text, lines, done)
+                done += len(lines)
+                yield lines
+
+    def _undecodable(self, block: bytes, error: UnicodeDecodeError, done: int) -> InputError:
+        number, name = done + block.count(b"\n", 0, error.start) + 1, error.encoding.upper()
+        near = block[max(0, error.start - 20) : error.start + 20].decode("ascii", "replace")
+        fault = ZERO_BYTES if b"\0" in block else f"is not {name} text, near {near!r}. Save the file as {name}"
         return InputError(f"{self.name}, line {number} {fault}.")
+
+    def _check(self, text: str, lines: list[str], done: int) -> None:
+        if "\0" in text:
+            at, fault = text.count("\n", 0, text.index("\0")), ZERO_BYTES
+        elif not done and "\r" in text.strip() and "\n" not in text:
+            at, fault = 0, "ends in a carriage return alone. Save the file with LF or CRLF line ends"
+        elif lines and len(lines[-1]) > MAX_CHARACTERS:  # only the last can be longer than a block
+            at, fault = (
+                len(lines) - 1,
+                f"is over the limit of {MAX_CHARACTERS:,} characters. Put each sentence on a line",
+            )
+        else:
+            return
+        raise InputError(f"{self.name}, line {done + at + 1} {fault}.")
 
 
 def is_hidden(path: PurePath) -> bool:
     """Whether a path inside a folder is the system's or an editor's, such as `.DS_Store` or Excel's `~$terms.xlsx`."""
     return any(part.startswith((".", "~$", "__MACOSX")) and part != ".." for part in path.parts)
-
-
-def _has_only_returns(line: str) -> bool:
-    return "\r" in line.strip() and not line.endswith("\n")

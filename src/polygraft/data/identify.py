@@ -1,30 +1,35 @@
 """Which language a text is in.
 
-py3langid decides, since its probabilities are calibrated and it copes with short text. CLD2 is seven times as fast,
-so it goes first: a text that it finds to be in the expected language needs no second opinion.
+py3langid decides: its probabilities are calibrated, and it copes with short text. It takes one text at a time, so
+`_glance` first runs its model over the openings of thousands at once. A text that is plainly in the expected language
+needs no closer look.
 """
 
 import re
 from collections.abc import Sequence
 from functools import cache
+from itertools import compress
 from typing import Any
 
 import numpy as np
-import pycld2
 from numpy.typing import NDArray
 
 from polygraft.core.languages import Language
 
 DOUBT = 0.005  # below this probability, a text is confidently not in a language
-MIN_BYTES = 15  # of words: a shorter text may be a name or a loan in any language
+MIN_BYTES = 10  # of words: a shorter text may be a name or a loan in any language
+GLANCES = (40, 160)  # bytes: the longer one is for the texts that the shorter leaves in doubt
 MAX_CHARACTERS = 400  # more adds time and no certainty
 # Languages that share so much that one sentence often cannot tell them apart.
 ALIKE = [
     *("bs hr sr sl", "sr mk", "id ms", "da no nn", "xh zu", "st nso", "hi mr ne gom sa", "gl pt", "es ext an gl"),
     *("ar ary arz", "zh yue wuu", "el grc", "he hbo", "en pcm", "ht gcf gcr", "lv ltg", "ku sdh", "uz uzs"),
 ]
+NO_LANGUAGE = "zxx"
 SECOND_SCRIPTS = {("zh", "Hant"), ("sr", "Latn"), ("uz", "Cyrl")}
-NOT_WORDS = re.compile(r"<[^<>]*>|\{[^{}]*\}|%\(\w+\)\w|(?<!\S)\S*?(?:://|@|www\.|_)\S*|\d+")
+NOT_WORDS = re.compile(
+    r"<[^<>]*>|\{[^{}]*\}|%(?:\(\w+\))?[-\d$.]*[a-zA-Z]|(?<![!-~])[!-~]*?(?:://|@|_|[a-z]\.[a-z]{2})[!-~]*|\d+"
+)
 
 
 def knows(language: Language) -> bool:
@@ -43,35 +48,28 @@ def likelihoods(texts: Sequence[str], language: Language) -> NDArray[np.float64]
     """The probability that each text is in `language` or one very like it; 1 where there is no telling."""
     if not knows(language):
         return np.ones(len(texts))
-    alike = _alike(language.code)
-    return np.array([1.0 if _quick_guess(text) in alike else _likelihood(text, alike) for text in texts])
+    labels = _labels(language.code) | {NO_LANGUAGE}
+    found = np.ones(len(texts))
+    doubtful = list(range(len(texts)))
+    for size in GLANCES:
+        doubtful = list(compress(doubtful, ~_glance([texts[at] for at in doubtful], labels, size)))
+    for at in doubtful:
+        if len((words := words_in(texts[at])).encode()) >= MIN_BYTES:
+            found[at] = sum(probability for label, probability in _model().rank(words) if label in labels)
+    return found
 
 
 def language_of(texts: Sequence[str]) -> Language | None:
     """The one language that a column of texts is in, if that is clear."""
-    words = " ".join(words_in(text) for text in texts[:100])
-    label, probability = _model().classify(words)
-    found = Language.find(label) if probability > 0.9 and len(words.encode()) > 4 * MIN_BYTES else None
-    return found if found and _quick_guess(words) in _alike(found.code) else None
+    texts = [words for text in texts if (words := words_in(text))]
+    whole = " ".join(texts)[: 20 * MAX_CHARACTERS]
+    label, probability = _model().classify(whole)
+    found = Language.find(label) if probability > 0.9 and len(whole.encode()) > 6 * MIN_BYTES else None
+    return found if found and _glance(texts, _labels(found.code), GLANCES[-1]).mean() > 0.5 else None
 
 
 def are_alike(one: Language, other: Language) -> bool:
-    return one.code in _alike(other.code)
-
-
-def _quick_guess(text: str) -> str:
-    try:
-        return _code(pycld2.detect(text[:MAX_CHARACTERS], True, bestEffort=True)[2][0][1])
-    except pycld2.error:  # it refuses control characters
-        return ""
-
-
-def _likelihood(text: str, alike: frozenset[str]) -> float:
-    words = words_in(text)
-    if len(words.encode()) < MIN_BYTES:
-        return 1.0
-    labels = _labels(alike)
-    return sum(probability for label, probability in _model().rank(words) if label in labels)
+    return one.code == other.code or one.code in map(_code, _labels(other.code))
 
 
 def words_in(text: str) -> str:
@@ -79,16 +77,33 @@ def words_in(text: str) -> str:
     return " ".join(NOT_WORDS.sub(" ", text[:MAX_CHARACTERS]).split())
 
 
+def _glance(texts: Sequence[str], labels: frozenset[str], size: int) -> NDArray[np.bool_]:
+    """Whether the likeliest label for the first `size` bytes of each text is one of `labels`."""
+    moves, row_of, weights = _automaton()
+    openings = np.array([text[:size].encode(errors="ignore") for text in texts], f"S{size}")
+    states = np.zeros(len(texts), np.intp)
+    scores = np.zeros((len(texts), weights.shape[1]), np.uint16)
+    for column in openings.view(np.uint8).reshape(-1, size).T[: np.strings.str_len(openings).max(initial=0)]:
+        states = moves.take(row_of.take(states) + column)
+        scores += weights.take(states, axis=0)
+    return np.isin(_model().nb_classes, list(labels))[scores.argmax(axis=1)]
+
+
 @cache
-def _alike(code: str) -> frozenset[str]:
+def _automaton() -> tuple[NDArray[np.uint32], NDArray[np.intp], NDArray[np.uint8]]:
+    """The model's automaton over bytes, and for each state the log-odds that its n-gram gives each label, as bytes."""
+    model = _model()
+    weights = np.zeros((len(model.nb_ptc) + 1, len(model.nb_classes)), np.uint8)  # the last row is for no n-gram
+    weights[:-1] = ((model.nb_ptc.astype(np.float32) + 15.5) * 16).clip(0, 255)
+    return np.asarray(model.tk_nextmove), np.asarray(model.tk_row, np.intp) * 256, weights[model.tk_output]
+
+
+@cache
+def _labels(code: str) -> frozenset[str]:
+    """The model's labels for a language and for those that are very like it."""
     groups = [set(map(_code, group.split())) for group in ALIKE]
-    return frozenset({code}.union(*(group for group in groups if code in group)))
-
-
-@cache
-def _labels(alike: frozenset[str]) -> frozenset[str]:
-    """The model's labels for these languages, and its label for text in none."""
-    return frozenset(label for label in _model().labels if _code(label) in alike) | {"zxx"}
+    codes = {code}.union(*(group for group in groups if code in group))
+    return frozenset(label for label in _model().labels if _code(label) in codes)
 
 
 @cache

@@ -4,16 +4,17 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import chain, groupby, islice, permutations
 from operator import attrgetter
+from pathlib import PurePath
 
 from polygraft.core.languages import Direction, Language
 from polygraft.data import identify
-from polygraft.data.names import pair_in
+from polygraft.data.names import file_label, is_plain, pair_in
 from polygraft.data.rows import SOURCE, TARGET, UNNAMED, Layout, NotParallelText, Row
 
 SAMPLE_ROWS = 200
 MAX_UNNAMED_COLUMNS = 12
 COUNTERS = {"id", "no"}  # Indonesian and Norwegian, but more often the number of the row
-KEY = re.compile(r"[\W\d]*|[!-~]*(\d|[a-z][._/][a-z])[!-~]*", re.IGNORECASE)
+KEY = re.compile(r"[\W\d]*|[!-~]*(\d|[a-z][._/][a-z])[!-~]*|CC.BY.*", re.IGNORECASE)  # the last is Tatoeba's credit
 
 
 def labelled(rows: Iterator[Row], name: str, directions: Sequence[Direction]) -> Iterator[Row]:
@@ -36,11 +37,14 @@ def _settle(
         for label, column in zip(labels, columns, strict=True)
     ]
     named = [label if Language.find(label) else "" for label in labels]
-    if sum(map(bool, named)) >= 2 or not {SOURCE, TARGET, UNNAMED} & set(labels):
+    if len(labels) < 2 or sum(map(bool, named)) >= 2 or not {SOURCE, TARGET, UNNAMED} & set(labels):
         return tuple(named)
     places = sorted((at for at, label in enumerate(labels) if label), key=lambda at: _rank(labels[at]))
     guesses = {at: identify.language_of(columns[at]) for at in places[:MAX_UNNAMED_COLUMNS]}
-    chosen = _choose(named, guesses, _candidates(name, directions, named, guesses))
+    seen = list(dict.fromkeys(filter(None, (Language.find(named[at]) or guess for at, guess in guesses.items()))))
+    asked = [*directions, *(direction.reversed() for direction in directions)]
+    chosen = _choose(named, guesses, [*_in_name(name, named), *asked])
+    chosen = chosen or _choose(named, guesses, [Direction(*seen[:2])] if len(seen) > 1 else [])
     if not chosen:
         raise NotParallelText(_mismatch(name, directions, named, guesses))
     return tuple(named[at] or chosen.get(at, "") for at in range(len(labels)))
@@ -52,24 +56,23 @@ def _rank(label: str) -> int:
 
 def _holds_keys(column: Sequence[str]) -> bool:
     filled = [text.strip()[:200] for text in column if text.strip()]
-    return 2 * sum(bool(KEY.fullmatch(text)) for text in filled) > len(filled)
+    return not filled or 2 * sum(bool(KEY.fullmatch(text)) for text in filled) > len(filled)
 
 
-def _candidates(
-    name: str, directions: Sequence[Direction], named: Sequence[str], guesses: dict[int, Language | None]
-) -> list[Direction]:
-    """What the columns may be, the likeliest first."""
-    asked = [*directions, *(direction.reversed() for direction in directions)]
-    if pair := pair_in(name.rpartition("/")[2]):
-        return [Direction(*map(Language.parse, pair)), *asked]
-    if asked:
-        return asked
-    seen = list(dict.fromkeys(filter(None, (Language.find(named[at]) or guess for at, guess in guesses.items()))))
-    return [Direction(*seen[:2])] if len(seen) > 1 else []
+def _in_name(name: str, named: Sequence[str]) -> list[Direction]:
+    """The direction that a name such as `news.de-fr.tsv` gives, or `de.po` for a file that knows its source."""
+    path = PurePath(name)
+    source, (target, _) = named[0], file_label(path, ()) or ("", "")
+    pair = pair_in(path.name) or ((source, target) if source and is_plain(target, ()) else None)
+    sides = [Language.parse(side) for side in pair or ()]
+    return [Direction(*sides)] if len(set(sides)) == 2 else []
 
 
 def _choose(named: Sequence[str], guesses: dict[int, Language | None], candidates: list[Direction]) -> dict[int, str]:
-    """Two columns and their languages: those that the text bears out best, and none that it contradicts."""
+    """Two columns and their languages: those that the text bears out best, and none that it contradicts.
+
+    Among more than two columns, order is no evidence, so the text must bear out both.
+    """
 
     def fit(at: int, language: Language) -> int:
         if declared := Language.find(named[at]):
@@ -83,7 +86,7 @@ def _choose(named: Sequence[str], guesses: dict[int, Language | None], candidate
         for source, target in candidates
     ]
     score, best = max(options, key=lambda option: option[0], default=(0, {}))
-    return best if score else {}
+    return best if score >= (1 if len(guesses) == 2 else 4) else {}
 
 
 def _mismatch(

@@ -13,7 +13,7 @@ from polygraft.core.progress import log
 from polygraft.data.bitext import Bitext
 from polygraft.data.files import File
 from polygraft.data.names import file_label
-from polygraft.data.rows import Reason
+from polygraft.data.rows import MALFORMED, Reason
 from polygraft.data.sources import FORMATS, Data, Input, inputs
 from polygraft.data.table import Table
 
@@ -92,7 +92,7 @@ def _languages(given: Sequence[Input]) -> list[Language]:
 
 def _pairs(table: Table, direction: Direction) -> Bitext:
     bitext, flaws, indices = table.rows(direction)
-    if len(ragged := np.flatnonzero(flaws == Reason.EXTRA_CELLS)):
-        first = table.place(indices[ragged[0]])
-        log.warning("Rows with more cells than the table has columns were left out: %d, from %s.", len(ragged), first)
+    for flaw in MALFORMED:
+        if len(rows := np.flatnonzero(flaws == flaw)):
+            log.warning("Rows were left out (%s): %d, from %s.", flaw, len(rows), table.place(indices[rows[0]]))
     return bitext.take(np.flatnonzero(flaws == Reason.NONE))

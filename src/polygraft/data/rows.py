@@ -1,7 +1,7 @@
 """What every reader yields: one text in each of several languages, and where it stood."""
 
 from collections.abc import Sequence
-from enum import IntEnum
+from enum import IntEnum, auto
 from typing import NamedTuple
 
 from polygraft.core.errors import InputError
@@ -14,19 +14,23 @@ class Reason(IntEnum):
     """Why a pair is left out. Readers give the first few, and cleaning the rest; the lowest that applies is shown."""
 
     NONE = 0
-    EXTRA_CELLS = 1
-    EMPTY_SIDE = 2
-    UNFINISHED_TRANSLATION = 3
-    DUPLICATE = 4
-    UNTRANSLATED_COPY = 5
-    SWAPPED_COLUMNS = 6
-    TOO_LONG = 7
-    LENGTH_RATIO = 8
-    WRONG_LANGUAGE = 9
-    HELD_OUT_OVERLAP = 10
+    NO_HEADER = auto()
+    EXTRA_CELLS = auto()
+    EMPTY_SIDE = auto()
+    UNFINISHED_TRANSLATION = auto()
+    DUPLICATE = auto()
+    UNTRANSLATED_COPY = auto()
+    SWAPPED_COLUMNS = auto()
+    TOO_LONG = auto()
+    LENGTH_RATIO = auto()
+    WRONG_LANGUAGE = auto()
+    HELD_OUT_OVERLAP = auto()
 
     def __str__(self) -> str:
         return self.name.lower().replace("held_", "held-").replace("_", " ")
+
+
+MALFORMED = (Reason.NO_HEADER, Reason.EXTRA_CELLS)
 
 
 class Layout(NamedTuple):

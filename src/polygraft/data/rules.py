@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -20,9 +21,11 @@ SAMPLE = 20_000
 MIN_SAMPLE = 50  # fewer pairs say too little about what is usual
 LONGEST = (500, 4000)  # characters: the limit of length lies between these
 LENGTH_SIGMAS = 4.0
-RATIO_SIGMAS = 4.5
-MIN_RATIO, MIN_RATIO_UNSAMPLED = 1.7, 3.0  # sides that are closer in length than this always stay
-NAME_WORDS = 6
+RATIO_SIGMAS = 2.5
+MIN_RATIO, MIN_RATIO_UNSAMPLED = 2.2, 3.0  # sides that are closer in length than this always stay
+MIN_GAP = 12  # bytes: and so do terms such as "Go" and "Continuer"
+TERM_WORDS, NAME_WORDS = 3, 6
+SENTENCE_END = re.compile(r"(?<!\.)[.!?。！？।؟][\"'“”»]?$")
 SWAP_ODDS = 20
 
 Reasons = NDArray[np.uint8]
@@ -58,13 +61,15 @@ def _judge(source_array: pa.Array, target_array: pa.Array, direction: Direction,
     same = pc.equal(_folded(source_array), _folded(target_array)).to_numpy(zero_copy_only=False)
     copied = np.zeros_like(same)
     copied[same] = [not _needs_no_translation(sources[at]) for at in np.flatnonzero(same)]
-    swapped, foreign = _languages(sources, targets, direction)
+    swapped, foreign = np.zeros((2, len(same)), bool)
+    differing = [list(compress(side, (~same).tolist())) for side in (sources, targets)]
+    swapped[~same], foreign[~same] = _languages(differing[0], differing[1], direction)
     verdicts = {
         Reason.UNTRANSLATED_COPY: copied,
-        Reason.SWAPPED_COLUMNS: swapped & ~same,
+        Reason.SWAPPED_COLUMNS: swapped,
         Reason.TOO_LONG: lengths.too_long(source_array, target_array),
         Reason.LENGTH_RATIO: lengths.too_unequal(source_array, target_array),
-        Reason.WRONG_LANGUAGE: foreign & ~same,
+        Reason.WRONG_LANGUAGE: foreign,
     }
     return np.select(list(verdicts.values()), list(verdicts)).astype(np.uint8)
 
@@ -75,14 +80,16 @@ def _folded(texts: pa.Array) -> pa.Array:
 
 def _needs_no_translation(text: str) -> bool:
     """Whether a text is a name, a term such as OK, or code, rather than a sentence."""
-    words = re.findall(r"[^\W\d_]+", identify.words_in(text)) if text.isascii() else identify.words_in(text).split()
+    words = [word for word in identify.words_in(text).split() if any(map(str.isalpha, word))]
     size = len("".join(words).encode())
-    if len(words) > 1 and text.rstrip("\"'“”»").endswith((".", "!", "?")) and any(map(str.islower, words[1:])):
+    if SENTENCE_END.search(text) and (any(map(str.islower, words[1:])) or (not _has_case(text) and size > 9)):
         return False
-    if text.endswith(("。", "！", "？", "।")) and size > 9:
-        return False
-    capitalised = sum(word[0].isupper() for word in words)
-    return (len(words) <= 3 and size <= 45) or (len(words) <= NAME_WORDS and 3 * capitalised >= 2 * len(words))
+    capitalised = sum(not word.islower() for word in words if _has_case(word))
+    return (len(words) <= TERM_WORDS and size <= 15 * TERM_WORDS) or len(words) <= min(NAME_WORDS, 1.5 * capitalised)
+
+
+def _has_case(text: str) -> bool:
+    return text.lower() != text.upper()
 
 
 def _languages(sources: list[str], targets: list[str], direction: Direction) -> tuple[Mask, Mask]:
@@ -123,13 +130,14 @@ class Lengths:
         return cls(longest, ratios, _sigma(_gaps(source * ratios, target)), MIN_RATIO)
 
     def too_long(self, sources: pa.Array, targets: pa.Array) -> Mask:
-        return (_measures(sources, targets)[:, 0] > self.longest).any(axis=0)
+        return np.logical_or(*_measures(sources, targets)[:, 0] > self.longest)
 
     def too_unequal(self, sources: pa.Array, targets: pa.Array) -> Mask:
         source, target = _measures(sources, targets)
         expected = source * self.ratios
         is_rare = np.abs(_gaps(expected, target)) > RATIO_SIGMAS * self.spreads
-        return (is_rare & (np.maximum(expected / target, target / expected) > self.min_ratio)).all(axis=0)
+        is_wide = np.maximum(expected / target, target / expected) > self.min_ratio
+        return np.all(is_rare & is_wide, axis=0) & (np.abs(expected - target)[1] > MIN_GAP)
 
 
 def _measures(*sides: pa.Array) -> NDArray[np.float64]:

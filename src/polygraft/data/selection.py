@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain, groupby, islice
 from operator import attrgetter
 from typing import NamedTuple
@@ -29,7 +30,7 @@ class Selection:
     labels: dict[str, None] = field(default_factory=dict)  # of every language met, in order
     _varieties: dict[Language, dict[Language, str]] = field(default_factory=lambda: defaultdict(dict))
 
-    @property
+    @cached_property
     def languages(self) -> list[Language]:
         return sorted(set(chain.from_iterable(self.directions)))
 
@@ -66,15 +67,13 @@ class Selection:
         """The column of each language, for the directions that this layout has both sides of."""
         offered = {label: Language.parse(label) for label in layout.labels if label}
         self.labels |= dict.fromkeys(offered)
-        columns: dict[Language, int] = {}
-        for direction in self.directions:
-            if all(any(map(side.matches, offered.values())) for side in direction):
-                labels = [side.choose(offered, name) or "" for side in direction]
-                if repeated := [label for label in labels if layout.labels.count(label) > 1]:
-                    raise InputError(f"{name} has '{repeated[0]}' twice. Rename or remove one of the two.")
-                if labels[0] != labels[1]:
-                    columns.update(zip(direction, map(layout.labels.index, labels), strict=True))
-        return columns
+        present = {language for language in self.languages if any(map(language.matches, offered.values()))}
+        usable = [direction for direction in self.directions if present.issuperset(direction)]
+        label = {side: side.choose(offered, name) or "" for side in sorted(set(chain.from_iterable(usable)))}
+        if repeated := [each for each in label.values() if layout.labels.count(each) > 1]:
+            raise InputError(f"{name} has '{repeated[0]}' twice. Rename or remove one of the two.")
+        sides = (side for pair in usable if label[pair.source] != label[pair.target] for side in pair)
+        return {side: layout.labels.index(label[side]) for side in sides}
 
 
 def _check_one_region(language: Language, varieties: dict[Language, str], name: str) -> None:

@@ -42,9 +42,9 @@ class Sentences:
         self._sums = np.append(np.uint64(0), np.cumsum(letters * powers[: len(letters)]))
 
     def variants(self) -> tuple[Hashes, Positions]:
-        """Each sentence whole and without each of its words, so that two with one word changed have a hash in common."""
+        """Each sentence whole and without each of its words, so two that differ in one word share a hash."""
         whole = self._span(self._bounds[:-1], self._bounds[1:])
-        for at in np.flatnonzero(self.lengths == 0):
+        for at in np.flatnonzero(self.lengths == 0).tolist():
             whole[at] = xxh3_64_intdigest(self._texts[at].encode())
         words = np.flatnonzero(self.lengths[self._owner] >= MIN_WORDS)
         owner, start, end = self._owner[words], self._words[words], self._words[words + 1]
@@ -72,6 +72,7 @@ def _classes() -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:
 
 @cache
 def _powers(bits: int) -> tuple[Hashes, Hashes]:
-    """The first 2**bits powers of the base and of its inverse, the former times the base to mix short texts too."""
-    powers, inverses = (np.cumprod(np.full(2**bits, base, np.uint64)) for base in (BASE, pow(BASE, -1, 2**64)))
-    return powers, inverses * np.uint64(BASE)
+    """The first 2**bits powers of the base, and of its inverse."""
+    bases = np.array([BASE, pow(BASE, -1, 2**64)], np.uint64)
+    powers, inverses = np.cumprod(bases[:, None].repeat(2**bits, axis=1), axis=1, dtype=np.uint64)
+    return powers, inverses

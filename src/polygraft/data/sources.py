@@ -14,9 +14,9 @@ from polygraft.core.files import cache
 from polygraft.core.languages import Direction, Language
 from polygraft.data import archives
 from polygraft.data.files import File, is_hidden
-from polygraft.data.formats import aligned, markup, po, records, tables, tmx, xliff
+from polygraft.data.formats import aligned, delimited, markup, po, records, tmx, workbook, xliff
 from polygraft.data.labelling import labelled
-from polygraft.data.names import ROLES, file_label, is_wanted
+from polygraft.data.names import ROLES, file_label, is_plain, is_wanted
 from polygraft.data.rows import UNNAMED, NotParallelText, Row
 
 Data: TypeAlias = str | os.PathLike[str] | Iterable[Any]
@@ -27,17 +27,18 @@ Reader: TypeAlias = Callable[[File, tuple[Language, ...]], Iterator[Row]]
 
 
 def _xml_rows(file: File, wanted: tuple[Language, ...]) -> Iterator[Row]:
-    yield from (tmx.rows if markup.root_tag(file) == "tmx" else xliff.rows)(file, wanted)
+    return (tmx.rows if markup.root_tag(file) == "tmx" else xliff.rows)(file, wanted)
 
 
 READERS: dict[str, Reader] = {
     **dict.fromkeys([".tmx", ".xlf", ".xliff", ".xlf2", ".sdlxliff", ".mqxliff", ".mxliff", ".xml"], _xml_rows),
-    **dict.fromkeys([".csv", ".tsv", ".tab"], tables.delimited_rows),
-    **dict.fromkeys([".xlsx", ".xlsm"], tables.workbook_rows),
+    **dict.fromkeys([".csv", ".tsv", ".tab"], delimited.rows),
+    **dict.fromkeys([".xlsx", ".xlsm"], workbook.rows),
     **dict.fromkeys([".jsonl", ".ndjson", ".json"], records.json_rows),
     ".parquet": records.parquet_rows,
     ".po": po.rows,
 }
+NEVER_CORPORA = {".md", ".rst", ".html", ".pdf", ".docx", ".png", ".jpg", ".svg", ".mo", ".pot", ".py", ".sh"}
 FORMATS = "TMX, XLIFF, PO, CSV, TSV, xlsx, JSONL, Parquet, or line-aligned files named like train.de and train.fr"
 
 
@@ -85,8 +86,7 @@ def sources(given: Sequence[Input], directions: Sequence[Direction]) -> Iterator
     """Each stream of rows, labelled with languages. Read one before asking for the next."""
     wanted = tuple(dict.fromkeys(chain.from_iterable(directions)))
     with TemporaryDirectory(dir=cache("unpacked")) as scratch:
-        files = [each for each in given if isinstance(each, File)]
-        files = [m for f in files for m in (archives.unpack(f, Path(scratch)) if archives.is_archive(f) else [f])]
+        files = [file for each in given if isinstance(each, File) for file in archives.unpack(each, Path(scratch))]
         datasets = (each for each in given if not isinstance(each, File))
         for source in chain(_file_sources(files, wanted), _dataset_sources(datasets, wanted)):
             yield source._replace(rows=labelled(source.rows, source.name, directions))
@@ -98,7 +98,8 @@ def _dataset_sources(datasets: Iterable[Iterable[Any]], wanted: tuple[Language, 
 
 
 def _file_sources(files: Sequence[File], wanted: tuple[Language, ...]) -> Iterator[Source]:
-    files = list({file.path.resolve(): file for file in files}.values())
+    files = [file for file in files if file.named_by_user or file.suffix not in NEVER_CORPORA]
+    files = list({os.path.normpath(file.path.absolute()): file for file in files}.values())
     sets, alone = _aligned_sets([file for file in files if file.suffix not in READERS], wanted)
     for file in files:
         if file.suffix in READERS:
@@ -106,12 +107,13 @@ def _file_sources(files: Sequence[File], wanted: tuple[Language, ...]) -> Iterat
         elif file in sets:
             yield _aligned(sets[file], wanted)
         elif file in alone and _is_table(file):
-            yield Source(file.name, _later(tables.delimited_rows, file, wanted), file.named_by_user)
+            yield Source(file.name, _later(delimited.rows, file, wanted), file.named_by_user)
         elif file in alone and (file.named_by_user or _seems_wanted(file, wanted)):
             yield Source(file.name, _later(_refuse, file, wanted), file.named_by_user)
 
 
 def _later(reader: Reader, file: File, wanted: tuple[Language, ...]) -> Iterator[Row]:
+    """Put off a reader's errors until its rows are asked for."""
     yield from reader(file, wanted)
 
 
@@ -122,12 +124,13 @@ def _aligned_sets(
     by_pattern: dict[str, list[tuple[str, File]]] = defaultdict(list)
     for file in files:
         label, pattern = file_label(file.plain, wanted) or _role(file)
-        by_pattern[os.path.abspath(pattern)].append((label, file))  # noqa: PTH100 (it must not follow links)
+        by_pattern[os.path.normpath(Path(pattern).absolute())].append((label, file))
     sets = [members for members in by_pattern.values() if len(members) > 1]
     alone = [members[0] for members in by_pattern.values() if len(members) == 1]
     named = [(label, file) for label, file in alone if file.named_by_user and not _is_table(file)]
-    if len(named) == 2 and (named[0][0] != named[1][0] or named[0][0] == UNNAMED):  # as in `source.de target.fr`
-        sets.append(named)
+    couple = [(label if is_plain(label, wanted) else UNNAMED, file) for label, file in named]
+    if len(couple) == 2 and (couple[0][0] != couple[1][0] or couple[0][0] == UNNAMED):  # as in `source.de target.fr`
+        sets.append(couple)
         alone = [each for each in alone if each not in named]
     return {members[0][1]: members for members in sets}, {file for _, file in alone}
 
@@ -143,7 +146,7 @@ def _aligned(members: Sequence[tuple[str, File]], wanted: tuple[Language, ...]) 
     labels, files = zip(*(needed if len(needed) > 1 else members), strict=True)
     name = " and ".join(file.name for file in files) if len(files) == 2 else f"{files[0].name} and those beside it"
     rows = aligned.rows(files, labels, name)
-    return Source(name, rows if len(needed) > 1 else islice(rows, 1), files[0].named_by_user)
+    return Source(name, rows if len(needed) > 1 else islice(rows, 1), files[0].named_by_user)  # one shows its languages
 
 
 def _may_be_wanted(label: str, wanted: tuple[Language, ...]) -> bool:
@@ -159,12 +162,11 @@ def _seems_wanted(file: File, wanted: tuple[Language, ...]) -> bool:
 
 def _is_table(file: File) -> bool:
     with suppress(InputError):
-        head = list(islice(filter(str.strip, file.lines()), tables.HEAD_ROWS))
-        return 2 * sum("\t" in line.strip() for line in head) > len(head)
+        return delimited.has_tabs(delimited.opening(file))
     return False
 
 
 def _refuse(file: File, wanted: tuple[Language, ...]) -> Iterator[Row]:
-    if file.named_by_user and not any(map(str.strip, islice(file.lines(), tables.HEAD_ROWS))):
+    if file.named_by_user and not delimited.opening(file):
         raise InputError(f"{file.name} is empty. Check that it was copied whole.")
     raise NotParallelText(f"{file.name} has no partner in another language, and no columns. Give {FORMATS}.")

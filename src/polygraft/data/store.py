@@ -13,7 +13,7 @@ from polygraft.core import files
 
 MAX_BYTES = 20 * 2**30
 MAX_ENTRIES = 1000
-LIBRARIES = ("langcodes", "lxml", "openpyxl", "py3langid", "pycld2")
+LIBRARIES = ("langcodes", "lxml", "openpyxl", "py3langid")
 
 
 def entry(ingredients: Iterable[str | bytes], suffix: str) -> Path:

@@ -1,4 +1,4 @@
-"""Everything that was read from the data, as one Arrow file in the cache: a column per language, and each row's place."""
+"""All that was read from the data, as one Arrow file in the cache: a column per language, and each row's place."""
 
 import hashlib
 import json
@@ -22,11 +22,12 @@ from polygraft.core.progress import log
 from polygraft.data import store
 from polygraft.data.bitext import CHUNK, TEXT, Bitext
 from polygraft.data.files import File
-from polygraft.data.rows import Reason
+from polygraft.data.rows import MALFORMED, Reason
 from polygraft.data.selection import Run, Selection
 from polygraft.data.sources import Input
 
 BATCH = 8 * CHUNK
+WORTH_ANNOUNCING = 32 * 2**20
 PLACE = [("where", pa.int32()), ("number", pa.uint32()), ("flaw", pa.uint8())]
 
 
@@ -53,7 +54,8 @@ class Table:
         asked = [f"{side}={side.written}" for direction in directions for side in direction]
         path = store.entry([*asked, *map(_identity, files)] if is_reusable else [uuid4().hex], ".arrow")
         if not path.exists():
-            log.info("Reading the data")
+            if (size := sum(file.path.stat().st_size for file in files)) > WORTH_ANNOUNCING:
+                log.info("Reading %d MiB of data", size >> 20)
             _write(path, Selection(directions), given)
             store.trim(keep=path)
         table = cls(path)
@@ -68,7 +70,7 @@ class Table:
         lengths = np.minimum(*(self._lengths(side) for side in (source, target)))
         indices = np.flatnonzero(lengths >= 0)
         flaws = self._flaw[indices]
-        flaws[(lengths[indices] == 0) & (flaws != Reason.EXTRA_CELLS)] = Reason.EMPTY_SIDE
+        flaws[(lengths[indices] == 0) & ~np.isin(flaws, MALFORMED)] = Reason.EMPTY_SIDE
         return Bitext(direction, (source, target), indices, self._release), flaws, indices
 
     def place(self, index: int) -> str:
@@ -88,7 +90,7 @@ def _identity(file: File) -> str:
     """All that reading depends on: the name, which gives the format, the language and the places, and the bytes."""
     try:
         with file.path.open("rb") as stream:
-            return f"{file.name} {file.named_by_user} {hashlib.file_digest(stream, xxh3_128).hexdigest()}"  # type: ignore[arg-type]
+            return f"{file.name} {file.named_by_user} {hashlib.file_digest(stream, xxh3_128).hexdigest()}"
     except OSError as error:
         raise InputError(f"{file.name} cannot be read: {error.strerror}. Check its permissions.") from error
 
@@ -119,4 +121,7 @@ def _batches(runs: Iterable[Run], languages: Sequence[Language], wheres: dict[st
 
 def _tidy(rows: Sequence[Sequence[str]], at: int | None) -> Sequence[str | None]:
     """One column, with each run of white space made a single space."""
-    return [None] * len(rows) if at is None else [" ".join(texts[at].split()) for texts in rows]
+    if at is None:
+        return [None] * len(rows)
+    stripped = [texts[at].strip() for texts in rows]
+    return [text if text.isprintable() and "  " not in text else " ".join(text.split()) for text in stripped]

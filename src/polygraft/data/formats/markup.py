@@ -1,6 +1,7 @@
 """Stream the units of an XML file, and take the text out of their inline markup."""
 
 from collections.abc import Iterator
+from typing import TypeAlias
 
 from lxml import etree
 
@@ -13,7 +14,7 @@ MAX_INLINE_DEPTH = 100
 XML_LANG = "{http://www.w3.org/XML/1998/namespace}lang"
 CODES = {"bpt", "ept", "ph", "it", "ut", "x", "bx", "ex", "sc", "ec"}  # native formatting, dropped with its content
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 
 
 def tag(element: Element) -> str:
@@ -58,10 +59,14 @@ def text(file: File, element: Element | None, depth: int = 0) -> str:
         raise InputError(f"{place} nests inline tags over {MAX_INLINE_DEPTH} deep. Export it without formatting.")
     parts = [element.text or ""]
     for child in element:
-        if tag(child) not in CODES and child.get("mtype") not in ("x-sdl-deleted", "x-mq-tc-del"):
+        if tag(child) not in CODES and not _is_deleted(child):
             parts.append(text(file, child, depth + 1))
         parts.append(child.tail or "")
     return "".join(parts)
+
+
+def _is_deleted(element: Element) -> bool:
+    return element.get("mtype") == "x-sdl-deleted" or element.get("{MQXliff}tctype") == "del"
 
 
 def language_label(written: str) -> str:

@@ -1,6 +1,5 @@
 """Gettext catalogs, streamed. A plural entry gives one row: `msgid` with `msgstr[0]`."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -69,13 +68,17 @@ def _tag(locale: str) -> str:
 
 def _charset(file: File) -> str:
     """The encoding that the header declares."""
+    messages = 0
     for number, line in enumerate(file.lines("latin-1"), 1):
-        if match := re.search(r'^[^#]*"Content-Type:[^"]*charset=(?!CHARSET)([\w.:-]+)', line, re.IGNORECASE):
+        messages += line.startswith("msgid")
+        if messages > 1:
+            break
+        if not line.startswith("#") and (match := re.search(r"charset=(?!CHARSET)([\w.:-]+)", line)):
             try:
                 "".encode(match[1])
             except LookupError as error:
                 raise InputError(f"{file.name}, line {number}: unknown charset {match[1]}. Use UTF-8.") from error
-            return codecs.lookup(match[1]).name
+            return match[1]
     return "utf-8"
 
 

@@ -1,5 +1,6 @@
 """Records keyed by language: JSON Lines, a JSON array, Parquet, and datasets in memory."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import islice
@@ -18,6 +19,7 @@ from polygraft.data.rows import SOURCE, TARGET, UNNAMED, Layout, NotParallelText
 
 MAX_JSON_BYTES = 256 * 2**20  # an array is parsed whole, unlike JSON Lines
 EXAMPLE = '{"translation": {"de": "...", "fr": "..."}}'
+SURROGATE = re.compile(r"[\ud800-\udfff]")
 LANGUAGE_FIELDS = {
     SOURCE: ("source_lang", "src_lang", "source_language"),
     TARGET: ("target_lang", "tgt_lang", "trg_lang", "target_language"),
@@ -44,7 +46,12 @@ def parquet_rows(file: File, wanted: tuple[Language, ...]) -> Iterator[Row]:
 
 
 def dataset_rows(records: Iterable[Any], name: str, wanted: tuple[Language, ...]) -> Iterator[Row]:
-    return _rows(enumerate(records, 1), f"{name}, record", wanted)
+    for row in _rows(enumerate(records, 1), f"{name}, record", wanted):
+        if SURROGATE.search("".join(row.texts)):
+            raise InputError(
+                f"{name}, record {row.number} is not valid Unicode: it has half a surrogate pair. Remove it."
+            )
+        yield row
 
 
 def _json_lines(file: File) -> Iterator[tuple[int, Any]]:

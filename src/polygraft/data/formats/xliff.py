@@ -15,7 +15,7 @@ Segment = tuple[Element | None, Element | None, str | None]  # source, target, s
 
 def rows(file: File, wanted: tuple[Language, ...]) -> Iterator[Row]:
     for unit in markup.units(file, "xliff", "trans-unit", "unit"):
-        if _inherited(unit, "translate") == "no":
+        if _inherited(unit, "translate") == "no" or unit.get("restype") == "x-gettext-domain-header":
             continue
         layout = Layout(f"{file.name}, line", _labels(unit))
         for source, target, state in _segments_2(unit) if markup.tag(unit) == "unit" else _segments_1(unit):
