@@ -13,7 +13,8 @@ from polygraft.core.errors import InputError, suggest
 
 # Codes that translation models use in their own sense, or that CLDR folds into a different language.
 SPECIAL_CODES = {"tw": "tw", "twi": "tw", "tl": "tl", "tgl": "tl", "fil": "tl", "nb": "no", "nob": "no"}
-SPECIAL_CODES |= {"ns": "nso", "pbt": "ps", "quy": "qu", "kmr": "ku"}
+SPECIAL_CODES |= {"pbt": "ps", "quy": "qu", "kmr": "ku", "fuv": "ff"}
+NON_STANDARD_TAGS = {"ns": "nso", "pob": "pt-BR"}  # M2M-100's and OPUS-MT's
 CODE = re.compile(r"[a-z]{2,3}([-_][a-z0-9]{2,8})*", re.IGNORECASE)
 
 
@@ -59,8 +60,9 @@ class Language:
 
     def choose(self, offered: Mapping[str, "Language"], place: str) -> str | None:
         """The label in `offered` that means this language, or None. `place` names their owner in an error."""
-        if self.written in offered:
-            return self.written
+        for label in (self.written, self.written.replace("-", "_")):
+            if label in offered:
+                return label
         kin = {label: other for label, other in offered.items() if other.code == self.code}
         for fits in (self.__eq__, self.matches):
             labels = [label for label, other in kin.items() if fits(other)]
@@ -107,8 +109,7 @@ def directions(written: str | Iterable[str]) -> list[Direction]:
 def _by_code(text: str) -> langcodes.Language | None:
     if not CODE.fullmatch(text):
         return None
-    if text.lower() == "ns":
-        return langcodes.get("nso")
+    text = NON_STANDARD_TAGS.get(text.lower(), text)
     return langcodes.get(text) if langcodes.tag_is_valid(text.replace("_XX", "")) else None
 
 

@@ -1,5 +1,6 @@
 """From the name that a user gives to a folder, a family or a whole model."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -21,6 +22,8 @@ from polygraft.models.families.nllb import Nllb
 from polygraft.models.families.t5 import T5, Madlad
 from polygraft.models.model import Model
 from polygraft.models.quiet import quiet
+
+log = logging.getLogger("polygraft")
 
 # The model type alone cannot tell NLLB from M2M-100, or mBART-50 from mBART-25.
 FAMILIES: dict[tuple[str, str], type[Family]] = {
@@ -108,10 +111,9 @@ def _reading(part: str, name: str) -> Iterator[None]:
     except (InputError, MemoryError):
         raise
     except Exception as error:
-        reason = str(error).strip().partition("\n")[0][:200] or type(error).__name__
         raise InputError(
-            f"Cannot read the {part} of '{name}' ({reason}). If the files are damaged, copy or download them again. "
-            "Code that comes with a checkpoint is never run."
+            f"Cannot read the {part} of '{name}' ({_reason(error)}). If the files are damaged, copy or download "
+            "them again. Code that comes with a checkpoint is never run."
         ) from error
 
 
@@ -133,6 +135,8 @@ def _download(name: str, weights: bool) -> Path:
     if not weights:
         return _fetch(name, list(checkpoint.SMALL_FILES))
     folder = _download(name, False)
+    if not checkpoint.weight_files(folder):
+        log.info("Downloading the weights of %s", name)
     for stem, suffix in checkpoint.WEIGHT_FORMATS:
         _fetch(name, [*checkpoint.weight_patterns(stem, suffix), f"{stem}.{suffix}.index.json"], folder.name)
         if any(file.suffix == f".{suffix}" for file in checkpoint.weight_files(folder)):
@@ -151,8 +155,12 @@ def _fetch(name: str, patterns: list[str], revision: str | None = None) -> Path:
             f"'{name}' is neither a folder nor a model on the hub. Check the spelling; "
             "for a private model, run: hf auth login"
         ) from error
-    except (hub_errors.LocalEntryNotFoundError, hub_errors.HfHubHTTPError, hub_errors.OfflineModeIsEnabled) as error:
+    except Exception as error:  # the client, its transport and the disk each have their own
         raise InputError(
-            f"'{name}' is not a folder, and the hub did not deliver it. Check the spelling and the network, "
-            "or download the model elsewhere and name its folder."
+            f"'{name}' is not a folder, and the hub did not deliver it ({_reason(error)}). Check the spelling and "
+            "the network, or download the model elsewhere and name its folder."
         ) from error
+
+
+def _reason(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0][:200] or type(error).__name__

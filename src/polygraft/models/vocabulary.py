@@ -66,11 +66,13 @@ def extend(model: Model, texts: dict[Language, list[str]], new_languages: list[L
         raise InputError(f"There is no text to learn {lacking[0].name} from. Add a --pair with {lacking[0]}.")
     studied = [_study(base, language, lines, language in new_languages) for language, lines in texts.items()]
     missing = _missing(base, sum((text.characters for text in studied), Counter()))
-    languages = [text.language for text in studied if text.is_new]
+    unclaimed = [each for each in new_languages if each not in base.sources or each not in base.targets]
+    new_scripts = [text.language for text in studied if text.is_new_script]
+    languages = list(dict.fromkeys(_as_added(base, language) for language in (*unclaimed, *new_scripts)))
     if not missing and not languages:
         return Growth([], VocabularyAccount())
 
-    tags = {tag: language for language in new_languages if (tag := base.new_tag(language))}
+    tags = {tag: language for language in unclaimed if (tag := base.new_tag(_as_added(base, language)))}
     files = _files_with_tags(base, list(tags))
     origins = {tag: rows.tag_origin(model, language, texts[language]) for tag, language in tags.items()}
     origins |= _add_pieces(base, files, studied)
@@ -81,6 +83,15 @@ def extend(model: Model, texts: dict[Language, list[str]], new_languages: list[L
         missing_characters=missing, added_pieces=len(origins) - len(tags), added_languages=list(map(str, languages))
     )
     return Growth(sorted(grown.ids[token] for token in origins), account)
+
+
+def _knows(family: Family, language: Language) -> bool:
+    return any(map(language.matches, [*family.sources, *family.targets]))
+
+
+def _as_added(family: Family, language: Language) -> Language:
+    """A region is kept only where it sets a variety apart from a language that the model has."""
+    return language if _knows(family, language) else Language(language.code, language.script)
 
 
 def _count_written(family: Family, texts: Iterable[str]) -> Counter[str]:
@@ -105,7 +116,7 @@ def _missing(family: Family, counts: Counter[str]) -> dict[str, int]:
     return {character: count for character, count in counts.most_common() if character not in family.ids}
 
 
-def _study(family: Family, language: Language, lines: list[str], is_new_language: bool) -> _Text:
+def _study(family: Family, language: Language, lines: list[str], is_added: bool) -> _Text:
     written = _count_written(family, lines)
     counts = _normalized(family, written)
     letters = Counter({character: count for character, count in counts.items() if character.isalpha()})
@@ -113,7 +124,7 @@ def _study(family: Family, language: Language, lines: list[str], is_new_language
     # A base that knows the script has learnt it with folded punctuation, and has to keep reading it so.
     unfolded = sorted(filter(_is_wide_punctuation, written)) if is_new_script else []
     sample = lines[:: len(lines) // SAMPLE_LINES + 1]
-    return _Text(language, sample, counts, unfolded, is_new_language, is_new_script)
+    return _Text(language, sample, counts, unfolded, is_added and not _knows(family, language), is_new_script)
 
 
 def _is_wide_punctuation(character: str) -> bool:

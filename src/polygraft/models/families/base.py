@@ -99,7 +99,7 @@ class Family:
 
     def new_tag(self, language: Language) -> str | None:
         """The token that a new language needs, if it needs one."""
-        return self.tag_format.format(self._label_for(language)) if self.tag(language) is None else None
+        return None if language in self.targets else self.tag_format.format(self._label_for(language))
 
     def _require(self, language: Language, side: Side) -> None:
         if self.accepts(language, side):

@@ -30,9 +30,6 @@ class Marian(Family):
         is_open = not self._named(side) and (side == "source" or not self._has_published_tags)
         return is_open or super().accepts(language, side)
 
-    def new_tag(self, language: Language) -> str | None:
-        return None if language.choose(self.offered("target"), "this Marian model") else super().new_tag(language)
-
     @cached_property
     def subwords(self) -> dict[Side, Subwords]:
         return {

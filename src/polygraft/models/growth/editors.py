@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from sentencepiece import SentencePieceProcessor
-from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec
+from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 from tokenizers import Tokenizer
 
 from polygraft.models.checkpoint import as_json
@@ -98,7 +98,8 @@ class SentencePieceEditor(Editor):
     def __init__(self, content: bytes) -> None:
         self.model = ModelProto.FromString(content)
         scores = {piece.piece: piece.score for piece in self.model.pieces}
-        super().__init__(scores, self.model.trainer_spec.model_type == TrainerSpec.UNIGRAM)
+        trained = self.model.trainer_spec
+        super().__init__(scores, trained.model_type == trained.UNIGRAM)
 
     def _append(self, piece: str, score: float, merge: Merge | None) -> None:
         self.model.pieces.add(piece=piece, score=score)
