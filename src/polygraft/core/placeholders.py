@@ -13,7 +13,7 @@ _PRINTF_FORMAT = r"[-+#0]?(?:\d+|\*)?(?:\.(?:\d+|\*))?(?:hh|ll|[hlz])?[sdifuxXeE
 _URL_CHARACTER = rf"[^\s<>\"()“”„«»、。，！？（）{UNSPACED}]"
 _KINDS = {
     "plural": r"\{\s*\w+\s*,\s*(?:plural|select|selectordinal)\s*,(?:[^{}]|\{(?:[^{}]|" + _BRACES + r")*\})*\}",
-    "template": r"\{\{[^{}]*\}\}|\{%[^{}]*%\}|[$%#]\{[^{}]*\}|(?<![A-Za-z])\$[A-Za-z_][A-Za-z0-9_]*",
+    "template": r"\{\{[^{}]*\}\}|\{%[^{}]*%\}|[$%]\{[^{}]*\}|(?<![A-Za-z])\$[A-Za-z_][A-Za-z0-9_]*",
     "brace": r"\{ ?[\w.\[\]$-]*(?:![rsa])?(?:[:,][^{}]*| )?\}",
     # The digit before the sign tells "%d" from a suffixed percentage, such as the German "5%ige".
     "printf": rf"%%|%\(\w+\){_PRINTF_FORMAT}|%\d+\${_PRINTF_FORMAT}|(?<!\d)%(?:{_PRINTF_FORMAT}|[1-9](?![.,]?\d|['’]))",

@@ -1,18 +1,16 @@
 """Translate a stream of lines, one output for each and in order."""
 
-import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from polygraft.core.errors import InputError
 from polygraft.core.languages import Direction, Language
 from polygraft.core.placeholders import UNKNOWN
+from polygraft.core.progress import log
 from polygraft.models.decoding import Decoder
 from polygraft.translation.protecting import translate_intact
-from polygraft.translation.repair import without_invented
+from polygraft.translation.repair import verified
 from polygraft.translation.segments import fitting, piecewise, sentences
-
-log = logging.getLogger("polygraft")
 
 BLOCK_LINES, BLOCK_CHARACTERS = 4096, 500_000  # the decoder sorts a block by length, so larger ones pad less
 LONGEST_SENTENCE = 200  # tokens: models take more, but were trained on sentences and start to skip text
@@ -48,13 +46,13 @@ class _Leg:
         source, target = self.direction
         pieces = [[piece for one in sentences(line, source) for piece in fitting(one, self._fits)] for line in lines]
         translations = piecewise(pieces, self._sentences, target)
-        return [without_invented(*pair) for pair in zip(lines, translations, strict=True)]
+        return [verified(*pair) for pair in zip(lines, translations, strict=True)]
 
     def _sentences(self, sources: list[str]) -> list[str]:
         translations = translate_intact(sources, self._decode)
         if unspelt := sum(UNKNOWN in translation for translation in translations):
             log.warning("%s: %d sentences lack characters that the model cannot write.", self.direction, unspelt)
-        return [translation.replace(UNKNOWN, "") for translation in translations]
+        return [" ".join(text.replace(UNKNOWN, "").split()) if UNKNOWN in text else text for text in translations]
 
     def _decode(self, texts: list[str]) -> list[str]:
         translations = self.decoder.translate(texts, self.direction, beam=self.beam) if texts else []

@@ -6,9 +6,9 @@ from itertools import count
 from typing import Self
 
 from polygraft.core.placeholders import protected
-from polygraft.translation.repair import set_between, tags
+from polygraft.translation.repair import tags
 
-STYLES = ("X{}", "5{}7")  # like a name, and like a number
+STYLES = ("X{}", "P{}")  # not bare numbers: a garbled one would read as a fact
 EDGE_TAGS = re.compile(r"(?s)((?:<[^<>]*>\s*)*)(.*?)((?:\s*<[^<>]*>)*)")
 
 
@@ -40,9 +40,19 @@ class Masked:
             unused = dict(self.hidden)
             for code, following in zip(rest[::2], rest[1::2], strict=True):
                 original = unused.pop(code.upper().replace(" ", ""), None)
-                text = set_between(text, original, following) if original else text.rstrip() + following
+                text = _set_between(text, original, following) if original else text.rstrip() + following
             translation = text
         return self.opening + translation + self.closing
+
+
+def _set_between(left: str, part: str, right: str) -> str:
+    """Join the three, with no space inside the element that `part` closes or opens."""
+    markup = tags(part)
+    if markup and part.startswith("</"):
+        left = left.rstrip()
+    if markup and markup[-1].end() == len(part) and not markup[-1][0].startswith("</"):
+        right = right.lstrip()
+    return left + part + right
 
 
 def _unwrapped(source: str) -> tuple[str, str, str]:

@@ -2,23 +2,19 @@
 
 import re
 from collections.abc import Callable, Sequence
-from itertools import accumulate
 
 from polygraft.core.placeholders import (
     NUMBER,
     PLACEHOLDER,
     UNKNOWN,
-    blanked,
     invented,
     missing,
-    outside_placeholders,
     placeholders,
 )
-from polygraft.core.scripts import UNSPACED
+from polygraft.core.progress import log
+from polygraft.translation.inserting import put_back
 
-SYNTAX = "{}<>%"  # a stray one of these breaks the program that shows the message
 POSITIONAL = re.compile(r"%(?![(%]|\d+(?:\$|$)|\{).*|\{(?:[!:].*)?\}")  # filled in order, such as %s and {}
-WORD_EDGE = re.compile(rf"(?<=[^\s.,;:!?])(?=\s*[.,;:!?]*(?:\s|$))|(?<=[{UNSPACED}])")
 
 
 def mend(source: str, translation: str) -> str:
@@ -31,29 +27,27 @@ def mend(source: str, translation: str) -> str:
 
 def complete(source: str, translation: str) -> str:
     """Give `translation` exactly the placeholders of `source`, in a valid order, and its numbers."""
+    translation = _with_true_numbers(source, translation)
     if missing(source, translation):
-        translation = _without_debris(source, without_invented(source, translation))
-        for part in missing(source, translation):
-            translation = _put_back(part, source, translation)
-    return _in_order(source, without_invented(source, translation))
+        translation = put_back(source, translation)
+    return _in_order(source, _without_invented(source, translation))
 
 
-def without_invented(source: str, translation: str) -> str:
+def verified(source: str, translation: str) -> str:
+    """`translation` if it can stand in for the template `source`, or else `source` itself, which breaks nothing."""
+    translation = _without_invented(source, translation)
+    if (wanted := sorted(placeholders(source))) and sorted(placeholders(translation)) != wanted:
+        log.warning("Left untranslated, since its placeholders could not be kept: %.80s", source)
+        return source
+    return translation
+
+
+def _without_invented(source: str, translation: str) -> str:
     """Drop the placeholders that `source` lacks. Where it has none at all, the text is not a template, and stays."""
     for extra in reversed(invented(source, translation) if placeholders(source) else []):
         left, right = translation[: extra.start()], translation[extra.end() :]
         translation = left + (right.removeprefix(" ") if left[-1:] in ("", " ") else right)
     return translation
-
-
-def set_between(left: str, part: str, right: str) -> str:
-    """Join the three, with no space inside the element that `part` closes or opens."""
-    markup = tags(part)
-    if markup and part.startswith("</"):
-        left = left.rstrip()
-    if markup and markup[-1].end() == len(part) and not markup[-1][0].startswith("</"):
-        right = right.lstrip()
-    return left + part + right
 
 
 def tags(text: str) -> list[re.Match[str]]:
@@ -76,39 +70,11 @@ def _kind(placeholder: re.Match[str]) -> tuple[str | None, bool]:
     return placeholder.lastgroup, placeholder[0].startswith("</")
 
 
-def _without_debris(source: str, translation: str) -> str:
-    """Drop the signs that are left of broken placeholders."""
-    signs = {sign for sign in SYNTAX if sign in source and sign not in blanked(source)}
-    debris = list(re.finditer("|".join([UNKNOWN, *map(re.escape, signs)]), blanked(translation)))
-    return re.sub("  +", " ", _replaced(translation, debris, [" "] * len(debris))).strip()
-
-
-def _put_back(part: re.Match[str], source: str, translation: str) -> str:
-    """Replace the number that the model garbled, or else insert `part` as far into the text as it was."""
-    if part.re is NUMBER:
-        garbled = [number for number in missing(translation, source) if number.re is NUMBER]
-        if garbled:
-            return _replaced(translation, garbled[:1], [part[0]])
-    place = _place(part, source, translation)
-    left, right = translation[:place], translation[place:]
-    left += " " * bool(left and not left[-1].isspace())
-    right = " " * bool(right and not re.match(r"\s|[.,;:!?]+(?:\s|$)", right)) + right
-    return set_between(left, part[0], right)
-
-
-def _place(part: re.Match[str], source: str, translation: str) -> int:
-    """The edge of a word that has the same share of the letters before it."""
-    if not source[part.end() :].strip():
-        return len(translation)
-    in_source, in_translation = _letters_before(source), _letters_before(translation)
-    goal = in_translation[-1] * in_source[part.start()] / max(1, in_source[-1])
-    places = outside_placeholders(translation, (edge.start() for edge in WORD_EDGE.finditer(translation)))
-    # Parts are put back from left to right, so each goes after the ones that are there already.
-    return min([0, *places], key=lambda place: (abs(in_translation[place] - goal), -place if part.start() else place))
-
-
-def _letters_before(text: str) -> list[int]:
-    return list(accumulate(map(str.isalpha, blanked(text)), initial=0))
+def _with_true_numbers(source: str, translation: str) -> str:
+    """Replace the numbers that the model garbled by the ones that it lost, in order."""
+    lost = [part[0] for part in missing(source, translation) if part.re is NUMBER]
+    garbled = [part for part in missing(translation, source) if part.re is NUMBER]
+    return _replaced(translation, garbled[: len(lost)], lost[: len(garbled)])
 
 
 def _in_order(source: str, translation: str) -> str:
