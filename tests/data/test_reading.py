@@ -47,7 +47,7 @@ def folder(tmp_path):
         "de/train.txt fr/train.txt",
         "source.de target.fr",
         "train.src train.tgt",
-        "one.txt two.txt",
+        "first.txt second.txt",
     ],
 )
 def test_aligned_files_are_matched_in_either_order(tmp_path, names):

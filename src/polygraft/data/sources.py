@@ -16,7 +16,7 @@ from polygraft.data import archives
 from polygraft.data.files import File, is_hidden
 from polygraft.data.formats import aligned, delimited, markup, po, records, tmx, workbook, xliff
 from polygraft.data.labelling import labelled
-from polygraft.data.names import ROLES, file_label, is_plain, is_wanted
+from polygraft.data.names import ROLES, file_label, is_wanted
 from polygraft.data.rows import UNNAMED, NotParallelText, Row
 
 Data: TypeAlias = str | os.PathLike[str] | Iterable[Any]
@@ -128,9 +128,8 @@ def _aligned_sets(
     sets = [members for members in by_pattern.values() if len(members) > 1]
     alone = [members[0] for members in by_pattern.values() if len(members) == 1]
     named = [(label, file) for label, file in alone if file.named_by_user and not _is_table(file)]
-    couple = [(label if is_plain(label, wanted) else UNNAMED, file) for label, file in named]
-    if len(couple) == 2 and (couple[0][0] != couple[1][0] or couple[0][0] == UNNAMED):  # as in `source.de target.fr`
-        sets.append(couple)
+    if len(named) == 2 and (named[0][0] != named[1][0] or named[0][0] == UNNAMED):  # as in `source.de target.fr`
+        sets.append(named)
         alone = [each for each in alone if each not in named]
     return {members[0][1]: members for members in sets}, {file for _, file in alone}
 
