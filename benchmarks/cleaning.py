@@ -3,7 +3,7 @@
 python benchmarks/cleaning.py quality   DATA
 python benchmarks/cleaning.py languages DATA
 python benchmarks/cleaning.py speed     DATA --pairs 10000000
-python benchmarks/cleaning.py speed     DATA --pairs 300000 --opusfilter VENV/bin/opusfilter
+python benchmarks/cleaning.py speed     DATA --pairs 1000000 --opusfilter VENV/bin/opusfilter
 
 DATA holds multi30k, wmt-news, tatoeba and flores200 as line-aligned files. OpusFilter needs a virtual environment of
 its own: pip install opusfilter pycld2 'py3langid<0.4'.
@@ -31,6 +31,7 @@ from polygraft.data.reading import read, read_lines, read_monolingual
 Pair = tuple[str, str]
 
 NOISE_SHARE = 0.2
+IDENTIFIERS = {"Cld2Filter": {"options": {"bestEffort": True, "isPlainText": True}}, "LangidFilter": {}}
 # The corpus, its direction, its test set, and text of the same kind in other languages.
 BEDS = [
     ("multi30k/new", "de-fr", "multi30k/test", ["multi30k/dev.en", "multi30k/dev.cs"]),
@@ -166,12 +167,11 @@ def speed(options: argparse.Namespace) -> None:
         out = folder / "pairs.jsonl"
         command = [sys.executable, "-m", "polygraft", "corpus", *files, "--pair", "de-fr", "--out", out]
         measure("Polygraft", command, out, options.pairs)
-        identifiers = {"Cld2Filter": {"options": {"bestEffort": True, "isPlainText": True}}, "LangidFilter": {}}
-        for identifier, settings in identifiers.items() if options.opusfilter else ():
-            steps = opusfilter_steps(folder, {identifier: {"languages": ["de", "fr"], **settings}})
-            (folder / "steps.yaml").write_text(json.dumps(steps), encoding="utf-8")
-            command = [options.opusfilter, "--overwrite", folder / "steps.yaml"]
-            measure(f"OpusFilter with {identifier}", command, folder / "kept.de", options.pairs)
+        if options.opusfilter:
+            identifier = {options.identifier: {"languages": ["de", "fr"], **IDENTIFIERS[options.identifier]}}
+            (folder / "steps.yaml").write_text(json.dumps(opusfilter_steps(folder, identifier)), encoding="utf-8")
+            command = [options.opusfilter, folder / "steps.yaml"]
+            measure(f"OpusFilter with {options.identifier}", command, folder / "kept.de", options.pairs)
 
 
 def main() -> None:
@@ -179,8 +179,9 @@ def main() -> None:
     benchmarks = {each.__name__: each for each in (quality, languages, speed)}
     parser.add_argument("benchmark", choices=benchmarks)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--pairs", type=int, default=300_000)
+    parser.add_argument("--pairs", type=int, default=1_000_000)
     parser.add_argument("--opusfilter", type=Path, help="the opusfilter program, to run it on the same files")
+    parser.add_argument("--identifier", choices=IDENTIFIERS, default="Cld2Filter", help="OpusFilter's identifier")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     with TemporaryDirectory() as cache:

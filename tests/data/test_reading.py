@@ -140,9 +140,10 @@ def test_archives_past_the_limits_are_refused(tmp_path, monkeypatch):
 def test_a_folder_joins_its_sets_and_names_what_it_passes_over(folder, caplog):
     write(folder / "more" / "extra.de", GERMAN[:2]), write(folder / "more" / "extra.fr", FRENCH[:2])
     write(folder / "README.md", "About"), write(folder / "config.json", '{"size": 3}'), write(folder / ".x.tsv", "\0")
-    write(folder / "lonely.de", GERMAN)
+    write(folder / "lonely.de", GERMAN), write(folder / "terms.txt", "Tür\tporte", "cp1252")
     assert pairs_in(folder) == PAIRS[:2] + PAIRS
-    assert ["config.json" in caplog.text, "lonely.de" in caplog.text, "README" in caplog.text] == [True, True, False]
+    assert all(name in caplog.text for name in ["config.json", "lonely.de", "terms.txt, line 1 is not UTF-8"])
+    assert "README" not in caplog.text
 
 
 def test_an_n_way_set_gives_the_directions_that_it_has(folder):

@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import os
+import unicodedata
 
 import openpyxl
 import pyarrow as pa
@@ -51,7 +52,8 @@ def test_a_table_reads_the_same_however_it_was_saved(
     tmp_path_factory, header, title, delimiter, quoting, end, mark, order
 ):
     rows = [[*header.split("|"), "id", "Notes"], *([*pair, at, "ok"] for at, pair in enumerate(PAIRS))]
-    rows[2][0] = rows[2][0].replace(" ", "\n", 1)
+    rows[2][0], rows[3][1] = rows[2][0].replace(" ", "\n", 1), rows[3][1].replace(" ", "\t", 1)
+    rows[1][0] = unicodedata.normalize("NFD", rows[1][0])
     rows = [*title, *([row[at] for at in order] for row in rows), [], [""] * 4]
     text = mark + saved(rows, delimiter=delimiter, quoting=quoting, lineterminator=end)
     assert pairs_in(write(tmp_path_factory.mktemp("table") / "t.csv", text)) == PAIRS
@@ -59,7 +61,7 @@ def test_a_table_reads_the_same_however_it_was_saved(
 
 @pytest.mark.parametrize("first", [('"Halt!"', '"Stop !"'), ('"Komm her', '"Viens ici'), ('"Ja", rief er', '"Oui"')])
 def test_quotation_marks_in_plain_tsv_are_text(tmp_path, first):
-    pairs = [PAIRS[0], first, PAIRS[1]]
+    pairs = [first, PAIRS[0], PAIRS[1]]
     assert pairs_in(write(tmp_path / "t.tsv", list(map("\t".join, pairs)))) == pairs
 
 
@@ -145,6 +147,11 @@ def test_records_in_each_container(tmp_path, record):
     assert pairs_in(tmp_path / "t.parquet") == PAIRS
     assert pairs_in(write(tmp_path / "t.jsonl", ["", *map(json.dumps, records), ""])) == PAIRS
     assert pairs_in(write(tmp_path / "t.json", "\ufeff" + json.dumps(records, indent=2))) == PAIRS
+
+
+def test_records_that_lack_a_language_are_counted():
+    records = [{"translation": {"de": "Hund"}}, {"translation": {"de": "Katze", "fr": "chat"}}, {"translation": None}]
+    assert prepare(records, DE_FR)[1].warnings == ["Rows of dataset 1 that lack a language of de-fr: 2."]
 
 
 def test_json_arrays_of_pairs(tmp_path):

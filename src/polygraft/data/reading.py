@@ -82,7 +82,10 @@ def no_pairs(given: Sequence[Input], table: Table, direction: Direction) -> Inpu
     elif table.labels:
         cause = f"Its languages are {', '.join(table.labels[:30])}. Check --pair."
     else:
-        cause = " ".join(each for each in table.warnings[:3] if each.startswith("Passed")) or f"Give {FORMATS}."
+        cause = (
+            " ".join(each for each in table.warnings[:3] if each.startswith("Passed"))
+            or f"It has no rows in any of the formats: {FORMATS}."
+        )
     return InputError(f"There are no {direction} pairs in {place}. {cause}")
 
 

@@ -49,19 +49,31 @@ class Selection:
 
     def _runs(self, source: Source) -> Iterator[Run]:
         chosen: dict[Layout, dict[Language, int]] = {}
-        varieties: dict[Language, dict[Language, str]] = defaultdict(dict)
+        lacking = 0
         for layout, rows in groupby(source.rows, attrgetter("layout")):
             if layout not in chosen:
                 chosen[layout] = self._columns(layout, source.name)
-                for language, at in chosen[layout].items():
-                    varieties[language].setdefault(Language.parse(layout.labels[at]), layout.labels[at])
-                    _check_one_region(language, varieties[language], source.name)
-            while chosen[layout] and (run := list(islice(rows, CHUNK))):
-                yield Run(layout.where, run, chosen[layout])
-        for language, found in varieties.items():
-            self._varieties[language].setdefault(max(found), source.name)
-        if source.named_by_user and not any(chosen.values()) and len(self.directions) == 1:
+            while run := list(islice(rows, CHUNK)):
+                if chosen[layout]:
+                    yield Run(layout.where, run, chosen[layout])
+                else:
+                    lacking += len(run)
+        self._note_varieties(chosen, source.name)
+        if len(self.directions) == 1 and any(chosen.values()) and lacking:
+            self.warnings.append(f"Rows of {source.name} that lack a language of {self.directions[0]}: {lacking:,}.")
+        elif len(self.directions) == 1 and not any(chosen.values()) and source.named_by_user:
             self.warnings.append(f"{source.name} has no {self.directions[0]} pairs.")
+
+    def _note_varieties(self, chosen: dict[Layout, dict[Language, int]], name: str) -> None:
+        """Refuse `pt` where some rows of one file have pt-BR and others pt-PT."""
+        found: dict[Language, dict[Language, str]] = defaultdict(dict)
+        for layout, columns in chosen.items():
+            for language, at in columns.items():
+                found[language].setdefault(Language.parse(layout.labels[at]), layout.labels[at])
+        for language, varieties in found.items():
+            if len(regional := [label for variety, label in varieties.items() if variety.region]) > 1:
+                raise InputError(f"'{language}' is ambiguous in {name}. Name one of: {', '.join(regional)}.")
+            self._varieties[language].setdefault(max(varieties), name)
 
     def _columns(self, layout: Layout, name: str) -> dict[Language, int]:
         """The column of each language, for the directions that this layout has both sides of."""
@@ -74,12 +86,3 @@ class Selection:
             raise InputError(f"{name} has '{repeated[0]}' twice. Rename or remove one of the two.")
         sides = (side for pair in usable if label[pair.source] != label[pair.target] for side in pair)
         return {side: layout.labels.index(label[side]) for side in sides}
-
-
-def _check_one_region(language: Language, varieties: dict[Language, str], name: str) -> None:
-    """Refuse `pt` where some of a file's rows have pt-BR and others pt-PT."""
-    regional = [label for variety, label in varieties.items() if variety.region]
-    if len(regional) > 1:
-        raise InputError(
-            f"'{language.written or language}' is ambiguous in {name}. Name one of: {', '.join(regional)}."
-        )

@@ -144,8 +144,8 @@ def _aligned(members: Sequence[tuple[str, File]], wanted: tuple[Language, ...]) 
     needed = [(label, file) for label, file in members if not wanted or _may_be_wanted(label, wanted)]
     labels, files = zip(*(needed if len(needed) > 1 else members), strict=True)
     name = " and ".join(file.name for file in files) if len(files) == 2 else f"{files[0].name} and those beside it"
-    rows = aligned.rows(files, labels, name)
-    return Source(name, rows if len(needed) > 1 else islice(rows, 1), files[0].named_by_user)  # one shows its languages
+    limit = None if len(needed) > 1 else 1  # of a set that is not needed, one row is enough to list its languages
+    return Source(name, islice(aligned.rows(files, labels, name), limit), files[0].named_by_user)
 
 
 def _may_be_wanted(label: str, wanted: tuple[Language, ...]) -> bool:
@@ -156,7 +156,7 @@ def _may_be_wanted(label: str, wanted: tuple[Language, ...]) -> bool:
 def _seems_wanted(file: File, wanted: tuple[Language, ...]) -> bool:
     """Whether a file that was found in a folder, and cannot be read, is worth a warning."""
     found = file_label(file.plain, wanted)
-    return file.suffix in (".xls", ".ods", ".sdltm") or bool(found and _may_be_wanted(found[0], wanted))
+    return file.suffix in (".txt", ".xls", ".ods", ".sdltm") or bool(found and _may_be_wanted(found[0], wanted))
 
 
 def _is_table(file: File) -> bool:
@@ -166,6 +166,10 @@ def _is_table(file: File) -> bool:
 
 
 def _refuse(file: File, wanted: tuple[Language, ...]) -> Iterator[Row]:
-    if file.named_by_user and not delimited.opening(file):
-        raise InputError(f"{file.name} is empty. Check that it was copied whole.")
+    try:
+        is_empty = not delimited.opening(file)
+    except InputError as error:
+        raise NotParallelText(f"{error} Polygraft reads {FORMATS}.") from error
+    if is_empty:
+        raise NotParallelText(f"{file.name} is empty. Check that it was copied whole.")
     raise NotParallelText(f"{file.name} has no partner in another language, and no columns. Give {FORMATS}.")

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
+from unicodedata import is_normalized, normalize
 from uuid import uuid4
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 from xxhash import xxh3_128
 
@@ -20,7 +20,8 @@ from polygraft.core.files import whole
 from polygraft.core.languages import Direction, Language
 from polygraft.core.progress import log
 from polygraft.data import store
-from polygraft.data.bitext import CHUNK, TEXT, Bitext
+from polygraft.data.bitext import CHUNK, Bitext
+from polygraft.data.column import TEXT, Column
 from polygraft.data.files import File
 from polygraft.data.rows import MALFORMED, Reason
 from polygraft.data.selection import Run, Selection
@@ -36,15 +37,15 @@ class Table:
 
     def __init__(self, path: Path) -> None:
         with path.open("rb") as stream:
-            self._mapping = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
-        reader = pa.ipc.open_file(pa.py_buffer(self._mapping))
+            mapping = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
+        reader = pa.ipc.open_file(pa.py_buffer(mapping))
         notes = json.loads(reader.get_batch_with_custom_metadata(reader.num_record_batches - 1)[1]["notes"])
-        self._table = reader.read_all()
         self._wheres: list[str] = notes["wheres"]
         self.warnings: list[str] = notes["warnings"]
         self.labels: list[str] = notes["labels"]
-        self._where, self._number, self._flaw = (self._table[name].to_numpy() for name, _ in PLACE)
-        self._release()
+        table = reader.read_all()
+        self._where, self._number, self._flaw = (table[name].to_numpy() for name, _ in PLACE)
+        self._texts = {name: Column(table[name].chunks, mapping) for name in table.column_names[len(PLACE) :]}
 
     @classmethod
     def read(cls, given: Sequence[Input], directions: Sequence[Direction]) -> Self:
@@ -66,24 +67,15 @@ class Table:
 
     def rows(self, direction: Direction) -> tuple[Bitext, NDArray[np.uint8], NDArray[np.int64]]:
         """The rows that have both languages: their text, the `Reason` why each is no pair, and their indices."""
-        source, target = (self._table[str(side)] for side in direction)
-        lengths = np.minimum(*(self._lengths(side) for side in (source, target)))
+        source, target = (self._texts[str(side)] for side in direction)
+        lengths = np.minimum(source.sizes(), target.sizes())
         indices = np.flatnonzero(lengths >= 0)
         flaws = self._flaw[indices]
         flaws[(lengths[indices] == 0) & ~np.isin(flaws, MALFORMED)] = Reason.EMPTY_SIDE
-        return Bitext(direction, (source, target), indices, self._release), flaws, indices
+        return Bitext(direction, (source, target), indices), flaws, indices
 
     def place(self, index: int) -> str:
         return f"{self._wheres[self._where[index]]} {self._number[index]}"
-
-    def _lengths(self, column: pa.ChunkedArray) -> NDArray[np.int32]:
-        lengths = pc.binary_length(column).cast(pa.int32()).fill_null(-1).to_numpy()
-        self._release()
-        return lengths
-
-    def _release(self) -> None:
-        if hasattr(mmap, "MADV_DONTNEED"):
-            self._mapping.madvise(mmap.MADV_DONTNEED)
 
 
 def _identity(file: File) -> str:
@@ -120,8 +112,10 @@ def _batches(runs: Iterable[Run], languages: Sequence[Language], wheres: dict[st
 
 
 def _tidy(rows: Sequence[Sequence[str]], at: int | None) -> Sequence[str | None]:
-    """One column, with each run of white space made a single space."""
+    """One column, with each run of white space made one space, and accents joined to their letters."""
     if at is None:
         return [None] * len(rows)
     stripped = [texts[at].strip() for texts in rows]
-    return [text if text.isprintable() and "  " not in text else " ".join(text.split()) for text in stripped]
+    spaced = [text if text.isprintable() and "  " not in text else " ".join(text.split()) for text in stripped]
+    # NFC also splits some Indic letters, which would change scores on references that have them.
+    return [text if is_normalized("NFC", text) else min(text, normalize("NFC", text), key=len) for text in spaced]

@@ -12,9 +12,10 @@ from polygraft.data.files import MAX_CHARACTERS, File
 from polygraft.data.formats.tables import HEAD_ROWS, Cells, header_in, table_rows, usual_width
 from polygraft.data.rows import Row
 
+NEEDS_QUOTES = re.compile(r'[",;\t\n]')
 DELIMITERS = "\t,;|"
-QUOTED_CELL = r'"(?:[^"\t]|"")*+"'
-QUOTED_RECORD = re.compile(rf'(?:{QUOTED_CELL}|[^"\t\n]*+)(?:\t(?:{QUOTED_CELL}|[^"\t\n]*+))*+')
+QUOTED_CELL = r'"(?:[^"]|"")*+"'
+QUOTED_RECORD = re.compile(rf'(?:{QUOTED_CELL}|[^"\t\n]*+)(?:\t(?:{QUOTED_CELL}|[^"\t\n]*+))++')
 
 
 def rows(file: File, wanted: tuple[Language, ...]) -> Iterator[Row]:
@@ -73,19 +74,28 @@ def has_tabs(lines: Sequence[str]) -> bool:
 def _quotes_cells(file: File) -> bool:
     """Whether a tab-separated file is quoted as spreadsheets do it. In most, a quotation mark is just text.
 
-    It is if every mark fits that style, and either the first row is quoted or every quoted cell had to be.
+    It is if every mark fits that style, and either every row is quoted or every quoted cell had to be.
     """
-    record, quotes_all, found = "", False, False
-    for number, line in enumerate(file.lines()):
-        if not record and '"' not in line:
-            continue
+    record, found, has_bare_row, has_needless = "", False, False, False
+    for line in file.lines():
         record += line
         if record.count('"') % 2 and record.count("\n") < HEAD_ROWS:
             continue
-        if not QUOTED_RECORD.fullmatch(record.rstrip("\r\n")):
-            return False
-        quotes_all |= number == 0 and not re.sub(QUOTED_CELL, "", record).strip()
-        if not (quotes_all or all(re.search(r'[",;\n]', cell[1:-1]) for cell in re.findall(QUOTED_CELL, record))):
-            return False
-        record, found = "", True
-    return found and not record
+        if '"' in record:
+            cells = [cell[1:-1] for cell in re.findall(QUOTED_CELL, record)]
+            if not _is_quoted(record.rstrip("\r\n"), cells):
+                return False
+            found, has_needless = True, has_needless or not all(map(NEEDS_QUOTES.search, cells))
+        else:
+            has_bare_row = has_bare_row or not record.isspace()
+        record = ""
+    return found and not record and not (has_bare_row and has_needless)
+
+
+def _is_quoted(record: str, cells: list[str]) -> bool:
+    """Whether a record fits the style. A quotation that runs on into the next row of plain text does not."""
+    if not cells or any("\t" in cell and "\n" in cell for cell in cells):
+        return False
+    return bool(QUOTED_RECORD.fullmatch(record)) or (
+        record == f'"{cells[0]}"' and "\t" not in record
+    )  # or it is a title

@@ -1,5 +1,6 @@
 """Stream the units of an XML file, and take the text out of their inline markup."""
 
+import re
 from collections.abc import Iterator
 from typing import TypeAlias
 
@@ -47,7 +48,8 @@ def _parse(file: File, stream: object, **selection: object) -> Iterator[Element]
             yield element
     except etree.XMLSyntaxError as error:
         place = f"{file.name}, line {max(error.lineno or 1, 1)}"
-        raise InputError(f"{place} is not well-formed XML: {error.msg}. Repair it, or export it again.") from error
+        cause = re.sub(r"\s*, line \d+(, column \d+)$", r"\1", error.msg)
+        raise InputError(f"{place} is not well-formed XML: {cause}. Repair it, or export it again.") from error
 
 
 def text(file: File, element: Element | None, depth: int = 0) -> str:

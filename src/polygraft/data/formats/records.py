@@ -84,7 +84,7 @@ def _rows(records: Iterable[tuple[int, Any]], where: str, wanted: tuple[Language
     for number, record in records:
         texts = [(label(key) if key != UNNAMED else key, value) for key, value in _fields(record)]
         texts = [(_declared(record, key), value) for key, value in texts if key and not isinstance(value, dict | list)]
-        if len(texts) < 1 + is_first and (is_first or not _is_translation(record)):
+        if len(texts) < 1 + is_first and not _is_translation(record):
             fault = NotParallelText if is_first else InputError
             raise fault(f"{where} {number} has no text in two languages: {str(record)[:80]}. Write it as {EXAMPLE}.")
         is_first = False
@@ -92,7 +92,7 @@ def _rows(records: Iterable[tuple[int, Any]], where: str, wanted: tuple[Language
 
 
 def _is_translation(record: Any) -> bool:
-    return isinstance(record, Mapping) and "translation" in record
+    return isinstance(record, Mapping) and isinstance(record.get("translation", ""), Mapping | None)
 
 
 def _fields(record: Any) -> Iterable[tuple[Any, Any]]:
