@@ -2,12 +2,13 @@
 
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
 from platformdirs import user_cache_path
+from xxhash import xxh3_128
 
 PARTIAL = ".partial-"
 
@@ -42,3 +43,13 @@ def cache(kind: str) -> Path:
     root.mkdir(mode=0o700, parents=True, exist_ok=True)  # it holds the user's text
     (root / kind).mkdir(exist_ok=True)
     return root / kind
+
+
+def digest(paths: Iterable[Path]) -> str:
+    """A fingerprint of the files' content, wherever they lie."""
+    total = xxh3_128()
+    for path in paths:
+        with path.open("rb") as file:
+            while block := file.read(1 << 20):
+                total.update(block)
+    return total.hexdigest()

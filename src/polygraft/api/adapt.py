@@ -1,0 +1,132 @@
+"""Teach a model a bitext, keep the rest, and report on both."""
+
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from importlib.metadata import version
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from polygraft.api.adaptation.delivering import Candidate
+from polygraft.api.adaptation.inputs import Inputs, read_inputs
+from polygraft.api.adaptation.learning import learn, settle
+from polygraft.api.adaptation.preparing import audit_vocabulary, prepare_job, references, validation_references
+from polygraft.api.adaptation.settings import gather
+from polygraft.core.files import remove, write_text
+from polygraft.core.progress import log
+from polygraft.core.recipe import Recipe, read_recipe
+from polygraft.core.results import Report
+from polygraft.core.runs import Run
+from polygraft.data.reading import Data
+from polygraft.methods.base import Job, Method
+from polygraft.methods.registry import method_named
+from polygraft.models.decoding import decoder_for
+from polygraft.models.loading import load
+from polygraft.retention.audit import Audit
+from polygraft.retention.verdict import judge
+from polygraft.training.engine import Engine
+from polygraft.training.hardware import Hardware
+
+
+def adapt(
+    model: str | Path | None = None,
+    data: Data | None = None,
+    *,
+    out: str | Path,
+    recipe: str | Path | None = None,
+    **settings: Any,
+) -> Run:
+    """Adapt `model` to `data`, and write the checkpoint, its report and its recipe to the folder `out`.
+
+    `settings` are the fields of a recipe, such as `pair="de-fr"`, `method="lcca"` or `budget=1`, and they override
+    those in the file `recipe`. Called again, it resumes a run that was stopped, and returns one that is finished.
+    A run outside its budget is no error: see `run.report.verdict.within_budget`.
+    """
+    run = Run(Path(out).expanduser())
+    run.check_usable()
+    asked = gather(recipe, {"model": model, "data": data, **settings})
+    method = method_named(asked.method, asked.options)
+    with TemporaryDirectory(prefix="polygraft-") as dropped:
+        inputs = read_inputs(asked, Path(dropped))
+        hardware = Hardware.find(allows_fp16=inputs.scope.family.allows_fp16, precision=asked.precision)
+        with run.held():
+            run.claim(inputs.identity(asked) | {"options": method.model_dump(mode="json", exclude_defaults=True)})
+            if run.is_finished:
+                remove(run.work)
+                return run
+            shutil.copytree(dropped, run.folder / "dropped", dirs_exist_ok=True)
+            _adapt(asked, method, inputs, hardware, run)
+    return run
+
+
+def _adapt(recipe: Recipe, method: Method, inputs: Inputs, hardware: Hardware, run: Run) -> None:
+    seconds: dict[str, float] = {}
+    notes: list[str] = []
+    with _timed("preparing", seconds):
+        model = load(inputs.checkpoint)
+        size = model.network.num_parameters()
+        grow = method.grows_vocabulary if recipe.grow_vocabulary is None else recipe.grow_vocabulary
+        growth = audit_vocabulary(model, inputs, grow=grow or bool(inputs.new_languages))
+        job = prepare_job(Engine(model, hardware, fast=recipe.fast), inputs, recipe, run, notes)
+        method = _resolve(method, job, recipe, run)
+        audit = Audit.prepare(
+            job.engine, job.rehearsal, validation_references(inputs), partial(decoder_for, inputs.checkpoint)
+        )
+        audit.glossaries = inputs.glossaries
+    with _timed("rehearsal and training", seconds):
+        learnt = learn(method, job, audit, inputs.lessons, recipe.budget, growth.rows)
+    with _timed("verifying", seconds):
+        candidate = Candidate(job, inputs, recipe.model)
+        changes = learnt.changes if method.enforces_budget else {}
+        outcomes, share = settle(job, changes, partial(candidate.verify, audit), recipe.budget)
+        if share < 1:
+            notes.append(
+                f"The weights were moved back towards the base to forget less: {share:.0%} of the change is kept."
+            )
+        test = references(inputs, inputs.test, "test")
+        outcomes = [*audit.measure(candidate.decoder, test), *outcomes]
+        first_base = inputs.memory.first_base
+        since_first = candidate.since(first_base, [*test, *audit.references], notes) if first_base else []
+    report = Report(
+        version=version("polygraft"),
+        method=method.name,
+        base=recipe.model,
+        base_licence=model.licence,
+        family=model.family.name,
+        directions=[str(direction) for direction in inputs.scope.taught],
+        seed=recipe.seed,
+        hardware=str(hardware),
+        parameters_before=size,
+        parameters_after=model.network.num_parameters(),
+        parameters_trained=learnt.parameters,
+        plugin=job.plugin is not None,
+        verdict=judge(outcomes, recipe.budget, enforced=bool(changes)),
+        outcomes=outcomes,
+        first_base=first_base,
+        outcomes_since_first_base=since_first,
+        corpora=inputs.accounts,
+        vocabulary=growth.account,
+        curves=learnt.curves,
+        seconds=seconds,
+        notes=notes,
+    )
+    candidate.deliver(report, run)
+
+
+def _resolve(method: Method, job: Job, recipe: Recipe, run: Run) -> Method:
+    """Choose the open options once. A resumed run keeps them, even on a machine that would choose others."""
+    if not run.recipe.exists():
+        options = method.resolved(job).model_dump(mode="json")
+        write_text(run.recipe, recipe.model_copy(update={"options": options}).to_yaml())
+    return method_named(method.name, read_recipe(run.recipe)["options"])
+
+
+@contextmanager
+def _timed(phase: str, seconds: dict[str, float]) -> Iterator[None]:
+    started = time.monotonic()
+    yield
+    seconds[phase] = round(time.monotonic() - started, 1)
+    log.debug("%s took %.1f s", phase, seconds[phase])

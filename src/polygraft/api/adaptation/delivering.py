@@ -1,0 +1,105 @@
+"""Verify the model as it is saved, and write the run's files."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from polygraft.api.adaptation.inputs import Inputs
+from polygraft.api.adaptation.memory import TAUGHT
+from polygraft.core.errors import InputError
+from polygraft.core.files import remove, write_text
+from polygraft.core.languages import Direction
+from polygraft.core.results import Outcome, Report
+from polygraft.core.runs import Run
+from polygraft.methods.base import Job
+from polygraft.models.decoding import Decoder, decoder_for, decoder_of
+from polygraft.models.families import Family
+from polygraft.models.loading import load
+from polygraft.modules.plugin import PluginDecoder
+from polygraft.report import render_card, render_page
+from polygraft.retention.audit import Audit, References
+from polygraft.training.engine import Engine
+
+SNIPPET = """\
+import torch
+from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+path = "."  # this model's folder, or its name on the hub
+tokenizer = AutoTokenizer.from_pretrained(path)
+model = AutoModelForSeq2SeqLM.from_pretrained(path)
+
+text = "A sentence in {source}."
+opening = tokenizer.convert_tokens_to_ids({opening})
+ids = [*opening, *tokenizer.encode(text, add_special_tokens=False), tokenizer.eos_token_id]
+output = model.generate(torch.tensor([ids]), max_new_tokens={length}{forced})
+print(tokenizer.decode(output[0], skip_special_tokens=True))  # in {target}
+"""
+
+
+@dataclass
+class Candidate:
+    """The job's result on disk. Scores come from there, so they are those of the files that the user gets."""
+
+    job: Job
+    inputs: Inputs
+    base: str  # how to find the base again
+
+    @property
+    def folder(self) -> Path:
+        return self.job.folder / "candidate"
+
+    def verify(self, audit: Audit) -> list[Outcome]:
+        remove(self.folder)
+        if plugin := self.job.plugin:
+            plugin.save(self.folder, self.base)
+            self.decoder: Decoder = PluginDecoder(plugin)
+            audit.probes = [probe for probe in audit.probes if plugin.serves(probe.direction)]
+        else:
+            taught = dict.fromkeys([*self.inputs.memory.taught, *self.inputs.scope.taught])
+            self.job.model.network.config.update({TAUGHT: [str(direction) for direction in taught]})
+            self.job.model.save(self.folder)
+            self.decoder = decoder_of(load(self.folder))
+        return [*audit.measure(self.decoder, audit.references), *audit.estimates(self.job.engine)]
+
+    def since(self, first_base: str, references: list[References], notes: list[str]) -> list[Outcome]:
+        """The same audit against the model that the first of several runs began with."""
+        try:
+            first = load(first_base)
+        except InputError as error:
+            notes.append(f"There is no comparison with the first base. {error}")
+            return []
+        rehearsal, scope = self.job.rehearsal, self.job.rehearsal.scope
+        scope = replace(scope, family=first.family, named=[], zero_shot=[])
+        rehearsal = replace(rehearsal, family=first.family, scope=scope, teachers={})
+        probes = Audit.probes_of(Engine(first, self.job.engine.hardware), rehearsal)
+        taught = [*self.inputs.memory.taught, *scope.taught]  # these were meant to move
+        probes = [
+            probe
+            for probe in probes
+            if not (probe.direction in taught or _follows(probe.direction, probe.text, taught))
+        ]
+        audit = Audit(probes, [], references, partial(decoder_for, first_base))
+        return [*audit.measure(self.decoder, references), *audit.estimates(self.job.engine)]
+
+    def deliver(self, report: Report, run: Run) -> None:
+        destination = run.plugin if self.job.plugin else run.model
+        if not self.job.plugin:
+            snippet = _snippet(self.job.model.family, self.inputs.scope.taught[0])
+            write_text(self.folder / "README.md", render_card(report, snippet))
+        remove(destination)  # left by a run that was stopped just here
+        self.folder.replace(destination)
+        self.inputs.memory.save(run.memory, self.base, self.inputs.lessons)
+        write_text(run.page, render_page(report))
+        run.finish(report)
+
+
+def _follows(direction: Direction, text: str, taught: list[Direction]) -> bool:
+    return text != "general" and any(direction.target == each.target for each in taught)
+
+
+def _snippet(family: Family, direction: Direction) -> str:
+    opening = [family.tokens[index] for index in family.encode_sources([""], direction)[0][:-1]]
+    tags = (family.tokens[index] for index in family.prefix(direction))
+    forced = "".join(f", forced_bos_token_id=tokenizer.convert_tokens_to_ids({tag!r})" for tag in tags)
+    names = {"source": direction.source.name, "target": direction.target.name}
+    return SNIPPET.format(**names, opening=opening, forced=forced, length=min(200, family.max_length - 1))

@@ -1,0 +1,108 @@
+"""From the inputs to a job that a method can run, and the audit that will judge it."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from xxhash import xxh3_128_hexdigest
+
+from polygraft.api.adaptation.inputs import Inputs
+from polygraft.core.errors import InputError
+from polygraft.core.languages import Language
+from polygraft.core.progress import log
+from polygraft.core.recipe import Recipe
+from polygraft.core.results import VocabularyAccount
+from polygraft.core.runs import Run
+from polygraft.data import store
+from polygraft.data.bitext import Bitext
+from polygraft.evaluation.comparing import group_of
+from polygraft.methods.base import Job
+from polygraft.methods.glossary import glossary_lesson
+from polygraft.models import vocabulary
+from polygraft.models.decoding import decoder_for
+from polygraft.models.families import Family
+from polygraft.models.model import Model
+from polygraft.retention.audit import References
+from polygraft.retention.passages import Passage
+from polygraft.retention.rehearsal import Rehearsal
+from polygraft.retention.survey import survey, teachers
+from polygraft.retention.writer import Writer
+from polygraft.training.engine import Engine
+from polygraft.training.examples import LONGEST, Examples
+
+STUDIED = 200_000  # pairs of a bitext that the vocabulary is audited on
+
+
+def audit_vocabulary(model: Model, inputs: Inputs, *, grow: bool) -> vocabulary.Growth:
+    texts: dict[Language, list[str]] = {}
+    for bitext in [*(lesson.training.sample(STUDIED, 0) for lesson in inputs.lessons), *inputs.glossaries]:
+        for language, lines in zip(bitext.direction, (bitext.sources, bitext.targets), strict=True):
+            texts.setdefault(language, []).extend(lines)
+    if not grow:
+        missing = vocabulary.audit(model.family, (line for lines in texts.values() for line in lines))
+        return vocabulary.Growth([], VocabularyAccount(missing_characters=missing))
+    # The more old text the new subwords are checked against, the less they change how it is split.
+    english = inputs.scope.english
+    if english not in inputs.new_languages:
+        texts.setdefault(english, []).extend(row[english] for row in Passage.general(english, 0).rows)
+    return vocabulary.extend(model, texts, inputs.new_languages)
+
+
+def prepare_job(engine: Engine, inputs: Inputs, recipe: Recipe, run: Run, notes: list[str]) -> Job:
+    family, seed = engine.model.family, recipe.seed
+    bitexts = [lesson.training for lesson in inputs.lessons]
+    by_direction = {bitext.direction: bitext for bitext in bitexts}
+    bitexts += [glossary_lesson(glossary, by_direction[glossary.direction]) for glossary in inputs.glossaries]
+    examples = [_tokenized(family, bitext, notes) for bitext in bitexts]
+    writer = Writer(partial(decoder_for, inputs.checkpoint, exact=not recipe.fast), run.work / "written")
+    passages = list(_passages(inputs, seed))
+    scope = survey(writer, inputs.scope, passages)
+    rehearsal = Rehearsal(family, writer, scope, passages, teachers(writer, scope, passages))
+    log.info("Keeping %d languages, and verifying %s", len(rehearsal.scope.weights), _listed(rehearsal))
+    old = [each for lesson in inputs.old for each in (lesson.training, lesson.training.reversed()) if len(each)]
+    old = [bitext for bitext in old if rehearsal.scope.keeps(bitext.direction)]
+    return Job(engine, bitexts, examples, old, rehearsal, run.work, seed)
+
+
+def validation_references(inputs: Inputs) -> list[References]:
+    old = [lesson.validation for lesson in inputs.old]
+    bitexts = [*(lesson.validation for lesson in inputs.lessons), *inputs.dev]
+    return [*references(inputs, bitexts, "validation"), *(References(each, "kept", "human", "old") for each in old)]
+
+
+def references(inputs: Inputs, bitexts: list[Bitext], text: str) -> list[References]:
+    scope = inputs.scope
+    return [
+        References(each, group_of(each.direction, scope.taught, scope.zero_shot), "human", text) for each in bitexts
+    ]
+
+
+def _listed(rehearsal: Rehearsal) -> str:
+    return ", ".join(map(str, rehearsal.scope.verified)) or "none"
+
+
+def _passages(inputs: Inputs, seed: int) -> Iterator[Passage]:
+    for lesson in inputs.lessons:
+        yield Passage.of_bitext("in-domain", lesson.training, lesson.validation, seed, is_lesson=True)
+    yield Passage.general(inputs.scope.english, seed)
+    for lesson in inputs.old:
+        yield Passage.of_bitext("old", lesson.training, lesson.validation, seed, is_lesson=False)
+    for language, lines in inputs.texts.items():
+        yield Passage.of_text(f"own {language.name}", language, lines, seed)
+
+
+def _tokenized(family: Family, bitext: Bitext, notes: list[str]) -> Examples:
+    """Tokenized once for a tokenizer and a bitext, and mapped from the cache after that."""
+    limit = min(LONGEST, family.max_length)
+    tokenizer = (xxh3_128_hexdigest(family.files[name]) for name in sorted(family.files))
+    path = store.entry([bitext.fingerprint, family.name, str(limit), *tokenizer], ".arrow")
+    parts = (Examples.encode(family, bitext.direction, *sides).fitting(family) for sides in bitext.chunks())
+    examples = Examples.store(parts, path)
+    store.trim(keep=path)
+    if not len(examples):
+        raise InputError(f"Every {bitext.direction} pair has over {limit} tokens. Split the text into sentences.")
+    if left_out := len(bitext) - len(examples):
+        notes.append(
+            f"{left_out} {bitext.direction} pairs have over {limit} tokens on a side, and were not trained on."
+        )
+        log.warning(notes[-1])
+    return examples

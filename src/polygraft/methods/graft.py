@@ -1,0 +1,94 @@
+"""graft: learn the bitext while the base teaches what it knew, on text that it wrote itself. See docs/graft.md."""
+
+from collections.abc import Callable, Iterator
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import nn
+
+from polygraft.methods.base import Job, Method
+from polygraft.modules.parallel_ffn import STACKS
+from polygraft.retention.passages import MOST_ROWS
+from polygraft.training.examples import Examples
+from polygraft.training.losses import translation
+from polygraft.training.stage import Restraint, Stage, Term
+from polygraft.training.teaching import taught
+
+BYTES_A_TRAINED_WEIGHT = 18  # the weight, its gradient, two moments and a half-precision copy
+MOST_WRITTEN = 200_000  # examples of each kind
+
+
+class Graft(Method):
+    name = "graft"
+    enforces_budget = True
+    grows_vocabulary = True
+    relative_rate = 3.0
+
+    layers: PositiveInt | None = None  # how many of the upper layers of each stack train
+    embeddings: bool | None = None  # whether the whole vocabulary trains
+    rehearsal: NonNegativeFloat = 0.75  # tokens of the kept directions in a step, for each of the bitext's
+    transfer: NonNegativeFloat = 0.5  # likewise, of back-translated sources
+    trust: float | None = Field(None, ge=0, le=1)  # the pivot teacher's share beside the real target
+    restraint: PositiveFloat = 2.0  # the least weight of the rehearsal loss
+    repeats: PositiveFloat = 3.0  # how often the run sees each example that the base writes
+
+    def choose(self, job: Job) -> dict[str, object]:
+        size = sum(parameter.numel() for parameter in job.model.network.parameters())
+        return super().choose(job) | {"layers": _layers_that_fit(job), "embeddings": size < 2e7, "trust": _trust(job)}
+
+    def stages(self, job: Job) -> Iterator[Stage]:
+        rehearsal, trust = job.rehearsal, self.trust or 0.0
+        with job.engine.working():
+            kept = self._written(job, "kept", lambda size: rehearsal.kept(size, job.seed), self.rehearsal, 1.0)
+            carried = self._written(
+                job, "transfer", lambda size: rehearsal.transfer(size, job.seed), self.transfer, trust
+            )
+            lessons = [self._lesson(job, number, trust) for number in range(len(job.examples))]
+        terms = [Term(self.stream(job, lessons))]
+        if len(carried):
+            terms.append(Term(self.stream(job, [carried], self.transfer), {"transfer": (self.transfer, translation)}))
+        if len(kept):
+            stream = self.stream(job, [kept], self.rehearsal)
+            terms.append(Term(stream, {"rehearsal": (1.0, translation)}, restrains=True))
+        parameters = job.named(self._trainable(job))
+        restraint = Restraint(self.restraint, self.restraint, 30 * self.restraint)
+        rates = self.rates(job, parameters)
+        yield Stage("Grafting", parameters, terms, self.schedule[0], rates, restraint=restraint, dropout=self.dropout)
+
+    def _written(self, job: Job, name: str, write: Callable[[int], Examples], share: float, trust: float) -> Examples:
+        """As many examples as the run will use, with the base's predictions on them."""
+        steps, batch_tokens, _ = self.schedule
+        pairs_seen = steps * batch_tokens * sum(map(len, job.examples)) / job.tokens
+        size = min(round(share * pairs_seen / self.repeats), MOST_WRITTEN)
+        if not size:
+            return Examples.join([])
+        return job.stored(name, taught(job.engine, write(size), trust=trust, through="guide")) if trust else write(size)
+
+    def _lesson(self, job: Job, number: int, trust: float) -> Examples:
+        """The bitext, softened by the pivot's predictions where that teacher is the stronger and the bitext is small."""
+        examples, passages = job.examples[number], [each for each in job.rehearsal.passages if each.is_lesson]
+        is_pivoted = number < len(passages) and job.rehearsal.pivots(passages[number].given[0])
+        if not (trust and is_pivoted and len(examples) <= MOST_ROWS):
+            return examples
+        guided = job.rehearsal.lesson(passages[number], MOST_ROWS)
+        return job.stored(f"lesson-{number}", taught(job.engine, guided, trust=trust, through="guide"))
+
+    def _trainable(self, job: Job) -> list[nn.Parameter]:
+        model = job.model
+        layers = [
+            layer for stack in STACKS for layer in model.family.layers(model.network, stack)[-(self.layers or 0) :]
+        ]
+        return [*(p for layer in layers for p in layer.parameters()), *(model.embeddings() if self.embeddings else [])]
+
+
+def _layers_that_fit(job: Job) -> int:
+    model = job.model
+    stacks = [model.family.layers(model.network, stack) for stack in STACKS]
+    frozen = sum(parameter.numel() for parameter in model.network.parameters()) * job.engine.hardware.dtype.itemsize
+    a_layer = sum(parameter.numel() for stack in stacks for parameter in stack[-1].parameters())
+    room = 0.7 * job.engine.hardware.memory() - frozen  # the rest is for activations
+    return max(1, min(int(room // (a_layer * BYTES_A_TRAINED_WEIGHT)), max(map(len, stacks))))
+
+
+def _trust(job: Job) -> float:
+    """More for a teacher that predicts the real targets well, but never so much that it could outvote them."""
+    return round(min(0.5, min(teacher.bleu for teacher in job.rehearsal.teachers.values()) / 50), 2)

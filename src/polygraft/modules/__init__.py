@@ -1,0 +1,1 @@
+"""What attaches to a model for a time: attach, fold, save, load."""

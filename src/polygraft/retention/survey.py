@@ -1,0 +1,98 @@
+"""How well the base translates each language on each kind of text, found without references by a round trip."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from polygraft.core.languages import Direction, Language
+from polygraft.core.progress import log
+from polygraft.data.identify import is_other_language
+from polygraft.evaluation.scores import bleu
+from polygraft.retention.passages import ASSUMED, HELD_OUT, Passage, Row, fill
+from polygraft.retention.rehearsal import Teacher
+from polygraft.retention.scope import Scope
+from polygraft.retention.writer import Writer
+
+GLANCE = 12  # sentences of a passage that tell whether the base knows a language at all
+UNKNOWN_BELOW = 2.0
+
+
+def survey(writer: Writer, scope: Scope, passages: Sequence[Passage]) -> Scope:
+    """Note each passage's strengths, and drop from the scope the languages that the base only claims to know."""
+    foreign = [language for language in scope.watched if language != scope.english]
+    glances = [
+        _round_trips(writer, scope, passage, _copies(passage.held_out[:GLANCE]), foreign) for passage in passages
+    ]
+    unknown = [each for each in foreign if max(glance.get(each, ASSUMED) for glance in glances) < UNKNOWN_BELOW]
+    scope = scope.without(unknown)
+    for passage in passages:
+        passage.strength = _round_trips(writer, scope, passage, passage.held_out[:HELD_OUT], scope.watched)
+        log.debug("%s: %s", passage.name, {str(each): round(value, 1) for each, value in passage.strength.items()})
+    return scope
+
+
+def strength(passage: Passage, direction: Direction) -> float:
+    """How much a direction has to lose on a passage: the round trip of its weaker language."""
+    return min((passage.strength[side] for side in direction if side in passage.strength), default=ASSUMED)
+
+
+def _copies(rows: list[Row]) -> list[Row]:
+    return [dict(row) for row in rows]
+
+
+def _round_trips(
+    writer: Writer, scope: Scope, passage: Passage, rows: list[Row], languages: list[Language]
+) -> dict[Language, float]:
+    fill(writer, scope, passage, [(row, languages) for row in rows])
+    english = scope.english
+    outward = [Direction(english, language) for language in languages]
+    returning = [way.target for way in outward if scope.knows(way) and scope.knows(way.reversed())]
+    originals = [{english: row[english]} for row in rows if row.get(english)]
+    if not originals:
+        return dict.fromkeys(returning, 0.0)
+    if set(returning).isdisjoint(passage.given):
+        originals = [row for row in rows if row.get(english)]
+    fill(writer, scope, replace(passage, given=[]), [(row, returning) for row in originals])
+    requests = {
+        (language, index): (row[language], Direction(language, english))
+        for language in returning
+        for index, row in enumerate(originals)
+        if _is_translated(row, language, english)
+    }
+    back = dict(zip(requests, writer.translate(list(requests.values())), strict=True))
+    references = [row[english] for row in originals]
+    return {
+        language: bleu([back.get((language, index), "") for index in range(len(originals))], references, english)
+        for language in returning
+    }
+
+
+def _is_translated(row: Row, language: Language, english: Language) -> bool:
+    """A copy of the English would come back perfectly."""
+    text = row[language]
+    return text not in ("", row[english]) and not is_other_language([text], language)[0]
+
+
+def teachers(writer: Writer, scope: Scope, passages: Sequence[Passage]) -> dict[Language, Teacher]:
+    """For each taught target, the base's better way to the real validation targets: directly, or by English."""
+    found = {}
+    for passage in (passage for passage in passages if passage.is_lesson):
+        (target, source), english, rows = passage.given, scope.english, passage.held_out[: 2 * HELD_OUT]
+        sources, references = [row[source] for row in rows], [row[target] for row in rows]
+        ways = [Teacher(0.0, pivots=False)]
+        if scope.knows(direct := Direction(source, target)):
+            ways.append(
+                Teacher(bleu(writer.translate([(text, direct) for text in sources]), references, target), False)
+            )
+        if source != english and scope.knows(onward := Direction(english, target)):
+            # From the source if the base can read it, since English made from the target gives the answer away.
+            side = source if scope.knows(Direction(source, english)) else target
+            middle = writer.translate(
+                [(row[side], Direction(side, english)) for row in rows if scope.knows(Direction(side, english))]
+            )
+            if middle:
+                ways.append(
+                    Teacher(bleu(writer.translate([(text, onward) for text in middle]), references, target), True)
+                )
+        found[target] = max(ways, key=lambda way: way.bleu)
+        log.debug("Teachers of %s: %s", target, ways[1:])
+    return found

@@ -1,0 +1,47 @@
+"""Forgetting against the budget."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import fmean
+
+from polygraft.core.languages import ENGLISH, Direction
+from polygraft.core.results import Outcome, Verdict
+
+BITEXT_LIKE = ("in-domain", "validation")
+
+
+def judge(outcomes: Sequence[Outcome], budget: float, *, enforced: bool) -> Verdict:
+    """A direction's loss is its worst over the kinds of text, and never negative: no gain offsets a loss.
+
+    The mean is the larger of two, over all directions and over the English-centric ones, so that weak directions
+    with little to lose cannot thin it out.
+    """
+    by_direction = defaultdict(list)
+    for outcome in outcomes:
+        if outcome.group != "supervised":
+            by_direction[outcome.direction].append(outcome)
+    worst = {name: min(_deciding(found), key=lambda each: each.change) for name, found in by_direction.items()}
+    lost = {name: max(0.0, -outcome.change) for name, outcome in worst.items()}
+    centric = [loss for name, loss in lost.items() if any(map(ENGLISH.matches, Direction.parse(name)))]
+    mean, most = max(fmean(lost.values() or [0]), fmean(centric or [0])), max(lost.values(), default=0.0)
+    return Verdict(
+        budget=budget,
+        mean_loss=mean,
+        worst_loss=most,
+        worst_direction=max(lost, key=lost.__getitem__) if most else None,
+        within_budget=mean <= budget and most <= 2 * budget,
+        estimated=any(outcome.evidence == "agreement" for outcome in worst.values()),
+        enforced=enforced,
+    )
+
+
+def budget_used(verdict: Verdict) -> float:
+    """1 at the nearer of the two limits."""
+    return max(verdict.mean_loss, verdict.worst_loss / 2) / max(verdict.budget, 1e-6)
+
+
+def _deciding(outcomes: list[Outcome]) -> list[Outcome]:
+    """Human references replace the stand-ins for them, but not the check on other kinds of text."""
+    if not any(outcome.evidence == "human" for outcome in outcomes):
+        return outcomes
+    return [outcome for outcome in outcomes if outcome.evidence == "human" or outcome.text not in BITEXT_LIKE]

@@ -1,0 +1,67 @@
+"""The base model writes translations. They are kept on disk, so that a resumed run rehearses the same text."""
+
+import json
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from xxhash import xxh3_128_hexdigest
+
+from polygraft.core.files import write_text
+from polygraft.core.languages import Direction
+from polygraft.core.progress import progress
+from polygraft.models.decoding import Decoder, loops
+from polygraft.training.examples import LONGEST
+
+Request = tuple[str, Direction]
+AT_ONCE = 2000
+
+
+@dataclass
+class Writer:
+    open_decoder: Callable[[], Decoder]
+    folder: Path
+
+    @cached_property
+    def decoder(self) -> Decoder:
+        return self.open_decoder()
+
+    def close(self) -> None:
+        """Free the decoder's memory. It is opened again if it is needed."""
+        self.__dict__.pop("decoder", None)
+
+    def translate(self, requests: Sequence[Request], *, temperature: float | None = None, seed: int = 0) -> list[str]:
+        """A translation for each request, or an empty text where the base loops, runs on or cannot spell."""
+        written: list[str] = []
+        with progress("The base writes rehearsal text", len(requests)) as advance:
+            for start in range(0, len(requests), AT_ONCE):
+                part = requests[start : start + AT_ONCE]
+                key = json.dumps([temperature, seed, *((text, str(direction)) for text, direction in part)])
+                path = self.folder / f"{xxh3_128_hexdigest(key.encode())}.json"
+                if not path.exists():
+                    write_text(path, json.dumps(self._translate(part, temperature, seed + start)))
+                written += json.loads(path.read_text(encoding="utf-8"))
+                advance(len(part))
+        return written
+
+    def _translate(self, requests: Sequence[Request], temperature: float | None, seed: int) -> list[str]:
+        family = self.decoder.family
+        by_direction, jobs = defaultdict(list), {}
+        for row, (_, direction) in enumerate(requests):
+            by_direction[direction].append(row)
+        for direction, rows in by_direction.items():
+            sources, prefix = (
+                family.encode_sources([requests[row][0] for row in rows], direction),
+                family.prefix(direction),
+            )
+            fitting = (
+                pair for pair in zip(rows, sources, strict=True) if len(pair[1]) <= min(LONGEST, family.max_length)
+            )
+            jobs |= {row: (source, prefix) for row, source in fitting}
+        sources, prefixes = [job[0] for job in jobs.values()], [job[1] for job in jobs.values()]
+        labels = self.decoder.generate(sources, prefixes, temperature=temperature, top_k=10, seed=seed)
+        sound = [ids if ids[-1:] == [family.eos] and family.unk not in ids and not loops(ids) else [] for ids in labels]
+        texts = dict(zip(jobs, family.decode(sound), strict=True))
+        return [texts.get(row, "") for row in range(len(requests))]

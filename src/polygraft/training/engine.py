@@ -1,0 +1,136 @@
+"""A model on its hardware: forward passes for training and for measuring."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+
+import torch
+from torch import nn
+
+from polygraft.models.model import Model
+from polygraft.training.batching import Batch
+from polygraft.training.hardware import Hardware
+from polygraft.training.head import Head, Shortlist, columns_of
+
+LOGITS_AT_ONCE = 1 << 23  # when measuring over the whole vocabulary
+
+
+class Engine:
+    def __init__(self, model: Model, hardware: Hardware, *, area: int = 4096, fast: bool = True) -> None:
+        """`area` is the most positions, padding included, that go through the model at once."""
+        self.model, self.hardware, self.area, self.fast = model, hardware, area, fast
+        self.head = Head(model, shorten=fast)
+        self._tags = torch.tensor(sorted(model.family.control - {model.family.eos}))
+        if hardware.device.type == "cpu":  # on sentences, the fused kernel's backward pass is ten times slower
+            for part in (model.network, model.encoder, model.decoder):
+                part.set_attn_implementation("eager")
+
+    def predicted(self, batch: Batch) -> tuple[torch.Tensor, torch.Tensor]:
+        """Labels [rows, longest], and which of them count: a target tag is given, never predicted."""
+        ids, mask = batch.padded("target", self.model.family.pad)
+        mask[:, 0] &= ~torch.isin(ids[:, 0], self._tags)
+        return ids, mask
+
+    def share(self, piece: Batch, batch: Batch) -> float:
+        """A piece's weight when gradients accumulate: its share of the tokens that the batch predicts."""
+        return 1.0 if piece is batch else float(self.predicted(piece)[1].sum() / self.predicted(batch)[1].sum())
+
+    @contextmanager
+    def working(self, trainable: Iterable[nn.Parameter] = ()) -> Iterator[None]:
+        """Put the model on its device with only `trainable` unfrozen. Frozen weights come back bit-identical."""
+        network, unfrozen = self.model.network, set(trainable)
+        shrunk = {module.weight for module in network.modules() if isinstance(module, nn.Linear) and self.fast}
+        shrunk -= {*unfrozen, *self.model.embeddings()}
+        originals = {weight: weight.data for weight in shrunk}
+        try:
+            for weight in shrunk:
+                weight.data = weight.data.to(self.hardware.device, self.hardware.dtype)
+            network.to(self.hardware.device)
+            for parameter in network.parameters():
+                parameter.requires_grad_(parameter in unfrozen)
+            yield
+        finally:
+            network.zero_grad()
+            for weight, original in originals.items():
+                weight.data = original
+            network.requires_grad_(False).eval().cpu()
+
+
+@dataclass
+class Pass:
+    """One batch's way through the model. Each part is computed when a loss first asks for it."""
+
+    engine: Engine
+    batch: Batch
+    shortlist: Shortlist | None = None
+    tap: nn.Module | None = None  # an encoder module whose output a loss wants
+
+    def encode(self, column: str) -> "Encoded":
+        model, tapped = self.engine.model, []
+        ids, mask = (part.to(self.device) for part in self.batch.padded(column, model.family.pad))
+        hook = self.tap and self.tap.register_forward_hook(lambda _module, _inputs, output: tapped.append(output))
+        try:
+            states = model.encode(ids, mask)
+        finally:
+            if hook:
+                hook.remove()
+        return Encoded(states, mask, tapped[0] if tapped else states)
+
+    @property
+    def device(self) -> torch.device:
+        return self.engine.hardware.device
+
+    @cached_property
+    def source(self) -> "Encoded":
+        return self.encode("source")
+
+    @cached_property
+    def _labels(self) -> tuple[torch.Tensor, torch.Tensor]:
+        ids, mask = self.engine.predicted(self.batch)
+        return ids.to(self.device), mask.to(self.device)
+
+    @property
+    def predicted(self) -> torch.Tensor:
+        """[rows, longest]: the target positions that count."""
+        return self._labels[1]
+
+    @property
+    def labels(self) -> torch.Tensor:
+        """[positions]"""
+        return self._labels[0][self.predicted]
+
+    @cached_property
+    def hidden(self) -> torch.Tensor:
+        """[positions, width]"""
+        model, labels = self.engine.model, self._labels[0]
+        inputs = torch.cat([torch.full_like(labels[:, :1], model.family.start), labels[:, :-1]], dim=1)
+        return model.decode(inputs, self.source.states, self.source.mask)[self.predicted]
+
+    @cached_property
+    def wanted(self) -> tuple[torch.Tensor, torch.Tensor]:
+        """Token ids and the probabilities to give them, both [positions, k]: a teacher's, or else the labels'."""
+        if "ids" not in self.batch.examples:
+            return self.labels[:, None], torch.ones_like(self.labels[:, None], dtype=torch.float32)
+        ids, probs = (self.batch.flat(name).to(self.device).view(len(self.labels), -1) for name in ("ids", "probs"))
+        return ids.long(), probs
+
+    def log_probs(self, ids: torch.Tensor) -> torch.Tensor:
+        """The model's log-probabilities of `ids`, [positions, k]."""
+        columns = columns_of(ids, self.shortlist)
+        return torch.cat([part.gather(1, columns[rows]) for rows, part in self.distributions()])
+
+    def distributions(self) -> Iterator[tuple[slice, torch.Tensor]]:
+        """Log-probabilities [some positions, columns], in parts that keep memory flat."""
+        head, positions = self.engine.head, len(self.hidden)
+        size = positions if torch.is_grad_enabled() else max(256, LOGITS_AT_ONCE // head.vocabulary)
+        for start in range(0, positions, size):
+            rows = slice(start, start + size)
+            yield rows, head.logits(self.hidden[rows], self.shortlist).log_softmax(-1, dtype=torch.float32)
+
+
+@dataclass(frozen=True)
+class Encoded:
+    states: torch.Tensor  # [rows, longest, width]
+    mask: torch.Tensor  # [rows, longest]
+    tapped: torch.Tensor  # like states

@@ -1,0 +1,47 @@
+"""What a method hands to the loop."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import torch
+from torch import nn
+
+from polygraft.training.batching import Stream
+from polygraft.training.losses import Loss, translation
+
+
+@dataclass(frozen=True)
+class Term:
+    """One batch a step from `stream`, and the weighted losses on it."""
+
+    stream: Stream
+    losses: Mapping[str, tuple[float, Loss]] = field(default_factory=lambda: {"translation": (1.0, translation)})
+    restrains: bool = False  # whether it holds the model to the base, so that the stage's restraint scales it
+    tap: nn.Module | None = None
+
+
+@dataclass(frozen=True)
+class Restraint:
+    """How firmly a stage holds the model to the base. A monitor may move it within its bounds."""
+
+    start: float
+    least: float
+    most: float
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    parameters: Mapping[str, nn.Parameter]
+    terms: Sequence[Term]
+    steps: int
+    rates: Mapping[str, float]  # the peak learning rate of each parameter
+    penalty: Callable[[], torch.Tensor] | None = None  # on the weights themselves; scaled by the restraint
+    restraint: Restraint | None = None  # None: the stage does not answer to the forgetting budget
+    dropout: bool = False
+    checks: int | None = None  # how often to validate, if the usual is too seldom
+
+    def rate_at(self, step: int) -> float:
+        """The share of the peak rate: a short warm-up, then a straight line down to zero."""
+        warm_up = min(max(1, self.steps // 12), 4000)
+        return min((step + 1) / warm_up, (self.steps - step) / max(1, self.steps - warm_up), 1.0)
