@@ -12,14 +12,11 @@ FEW_LANGUAGES = 4
 
 def around(supervised: Sequence[Direction], languages: Sequence[Language]) -> dict[Direction, Group]:
     """The LCCA paper's groups: the taught directions, the others into their targets, and the English-centric ones."""
-    plan: dict[Direction, Group] = dict.fromkeys(supervised, "supervised")
-    for direction in _among(languages):
-        group = group_of(direction, supervised)
-        if group != "supervised" and _is_english_centric(direction):
-            plan[direction] = "kept"
-        elif group == "zero-shot":
-            plan[direction] = group
-    return plan
+    untaught = [each for each in _among(languages) if group_of(each, supervised) != "supervised"]
+    old = [each for each in untaught if _is_english_centric(each)]
+    zero_shot = [each for each in untaught if each not in old and group_of(each, supervised) == "zero-shot"]
+    groups: dict[Group, Sequence[Direction]] = {"supervised": supervised, "zero-shot": zero_shot, "kept": old}
+    return {direction: group for group, members in groups.items() for direction in members}
 
 
 def overview(languages: Sequence[Language]) -> list[Direction]:

@@ -107,13 +107,13 @@ def _evidence(report: Report, taught: list[Outcome], kept: list[Outcome]) -> Fin
     by_people = [outcome for outcome in decisive if outcome.evidence == "human"]
     limits = {
         "The gain or the forgetting was not measured.": not (taught and kept),
-        "Forgetting rests on agreement with the base, not on references.": report.verdict.estimated,
+        "Some forgetting is estimated from agreement with the base.": report.verdict.estimated,
         "The base wrote some of the sources.": any(outcome.evidence == "back-translated" for outcome in decisive),
         "Some scores come from text that guided training.": any(outcome.text != "test" for outcome in by_people),
-        f"Some sets have under {FEW_SENTENCES} sentences.": any(one.sentences < FEW_SENTENCES for one in decisive),
+        f"Some sets have under {FEW_SENTENCES} sentences.": any(one.sentences < FEW_SENTENCES for one in by_people),
     }
     if found := [limit for limit, applies in limits.items() if applies]:
-        return Finding(question, "caution", "Limited", " ".join([*found, "More references in --test would settle it."]))
+        return Finding(question, "caution", "Limited", " ".join([*found, "A wider test set would strengthen it."]))
     detail = f"Human references in {len(decisive)} directions, held out from training. Other domains were not tested."
     return Finding(question, "good", "Strong", detail)
 

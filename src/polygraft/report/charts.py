@@ -40,9 +40,11 @@ class Plot:
 
 
 def change_axis(outcomes: Sequence[Outcome], budget: float | None) -> Axis:
-    """An axis that holds zero, each change with its interval, and the budget."""
+    """An axis that holds zero, each change with its interval, and the budget unless it would dwarf them."""
     ends = [end for outcome in outcomes for end in (outcome.change, *(outcome.interval or ()))]
-    return Axis.around([0, -(budget or 0), *filter(math.isfinite, ends)])
+    if budget and budget <= 5 * max(1, *map(abs, ends)):
+        ends.append(-budget)
+    return Axis.around([0, *ends])
 
 
 def plot(curve: Curve) -> Plot | None:
