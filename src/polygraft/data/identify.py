@@ -1,14 +1,13 @@
 """Which language a text is in.
 
 py3langid decides: its probabilities are calibrated, and it copes with short text. It takes one text at a time, so
-`_glance` first runs its model over the openings of thousands at once. A text that is plainly in the expected language
-needs no closer look.
+`_glance` first runs its model over the openings of thousands at once, and only close calls get the full look.
 """
 
+import math
 import re
 from collections.abc import Sequence
 from functools import cache
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -18,7 +17,9 @@ from polygraft.core.languages import Language
 
 DOUBT = 0.005  # below this probability, a text is confidently not in a language
 MIN_BYTES = 10  # of words: a shorter text may be a name or a loan in any language
-GLANCES = (40, 160)  # bytes: the longer one is for the texts that the shorter leaves in doubt
+FIRST_GLANCE, SECOND_GLANCE = 40, 160  # bytes: the second is for texts that the first leaves in doubt
+CLEARLY_NOT = 8.0  # a glance that gives these log-odds against a language needs no full look
+SCALE = 16  # steps to a unit of log-probability, when weights are stored as bytes
 MAX_CHARACTERS = 400  # more adds time and no certainty
 # Languages that share so much that one sentence often cannot tell them apart.
 ALIKE = [
@@ -50,12 +51,14 @@ def likelihoods(texts: Sequence[str], language: Language) -> NDArray[np.float64]
         return np.ones(len(texts))
     labels = _labels(language.code) | {NO_LANGUAGE}
     found = np.ones(len(texts))
-    doubtful = list(range(len(texts)))
-    for size in GLANCES:
-        doubtful = list(compress(doubtful, ~_glance([texts[at] for at in doubtful], labels, size)))
-    for at in doubtful:
-        if len((words := words_in(texts[at])).encode()) >= MIN_BYTES:
+    doubtful = {at: words_in(texts[at]) for at in np.flatnonzero(_glance(texts, labels, FIRST_GLANCE)).tolist()}
+    doubtful = {at: words for at, words in doubtful.items() if len(words.encode()) >= MIN_BYTES}
+    odds = _glance(list(doubtful.values()), labels, SECOND_GLANCE).tolist()
+    for (at, words), against in zip(doubtful.items(), odds, strict=True):
+        if 0 < against < CLEARLY_NOT:
             found[at] = sum(probability for label, probability in _model().rank(words) if label in labels)
+        else:
+            found[at] = math.exp(-against)
     return found
 
 
@@ -65,7 +68,7 @@ def language_of(texts: Sequence[str]) -> Language | None:
     whole = " ".join(texts)[: 20 * MAX_CHARACTERS]
     label, probability = _model().classify(whole)
     found = Language.find(label) if probability > 0.9 and len(whole.encode()) > 6 * MIN_BYTES else None
-    return found if found and _glance(texts, _labels(found.code), GLANCES[-1]).mean() > 0.5 else None
+    return found if found and np.median(_glance(texts, _labels(found.code), SECOND_GLANCE)) == 0 else None
 
 
 def are_alike(one: Language, other: Language) -> bool:
@@ -77,24 +80,26 @@ def words_in(text: str) -> str:
     return " ".join(NOT_WORDS.sub(" ", text[:MAX_CHARACTERS]).split())
 
 
-def _glance(texts: Sequence[str], labels: frozenset[str], size: int) -> NDArray[np.bool_]:
-    """Whether the likeliest label for the first `size` bytes of each text is one of `labels`."""
+def _glance(texts: Sequence[str], labels: frozenset[str], size: int) -> NDArray[np.float64]:
+    """Roughly the log-odds against `labels` in the first `size` bytes of each text: 0 if one of them is likeliest."""
     moves, row_of, weights = _automaton()
     openings = np.array([text[:size].encode(errors="ignore") for text in texts], f"S{size}")
+    sizes = np.strings.str_len(openings)
     states = np.zeros(len(texts), np.intp)
     scores = np.zeros((len(texts), weights.shape[1]), np.uint16)
-    for column in openings.view(np.uint8).reshape(-1, size).T[: np.strings.str_len(openings).max(initial=0)]:
+    for column in openings.view(np.uint8).reshape(-1, size).T[: sizes.max(initial=0)]:
         states = moves.take(row_of.take(states) + column)
         scores += weights.take(states, axis=0)
-    return np.isin(_model().nb_classes, list(labels))[scores.argmax(axis=1)]
+    behind = scores.max(axis=1) - scores[:, [label in labels for label in _model().nb_classes]].max(axis=1)
+    return behind * (math.log(2) / SCALE) / np.sqrt(sizes + 1)  # py3langid's weight for an n-gram, and its temperature
 
 
 @cache
 def _automaton() -> tuple[NDArray[np.uint32], NDArray[np.intp], NDArray[np.uint8]]:
-    """The model's automaton over bytes, and for each state the log-odds that its n-gram gives each label, as bytes."""
+    """The model's automaton over bytes, and for each state the weight that its n-gram gives each label, as bytes."""
     model = _model()
     weights = np.zeros((len(model.nb_ptc) + 1, len(model.nb_classes)), np.uint8)  # the last row is for no n-gram
-    weights[:-1] = ((model.nb_ptc.astype(np.float32) + 15.5) * 16).clip(0, 255)
+    weights[:-1] = ((model.nb_ptc.astype(np.float32) - model.nb_ptc.min()) * SCALE).clip(0, 255)
     return np.asarray(model.tk_nextmove), np.asarray(model.tk_row, np.intp) * 256, weights[model.tk_output]
 
 

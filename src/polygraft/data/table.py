@@ -5,13 +5,15 @@ import json
 import mmap
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from operator import itemgetter
 from pathlib import Path
 from typing import Self
-from unicodedata import is_normalized, normalize
+from unicodedata import normalize
 from uuid import uuid4
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 from xxhash import xxh3_128
 
@@ -29,6 +31,7 @@ from polygraft.data.sources import Input
 
 BATCH = 8 * CHUNK
 WORTH_ANNOUNCING = 32 * 2**20
+UNTIDY = r"  |[^\P{Z} ]|[\p{Cc}\pM\x{1160}-\x{11FF}]"  # other spaces, controls, accents, and Hangul in parts
 PLACE = [("where", pa.int32()), ("number", pa.uint32()), ("flaw", pa.uint8())]
 
 
@@ -92,7 +95,7 @@ def _write(path: Path, selection: Selection, given: Sequence[Input]) -> None:
     wheres: dict[str, int] = {}
     with whole(path) as scratch, pa.ipc.new_file(str(scratch), schema) as writer:
         for columns in _batches(selection.runs(given), selection.languages, wheres):
-            writer.write_batch(pa.record_batch(columns, schema))
+            writer.write_batch(pa.record_batch([*columns[: len(PLACE)], *map(_tidy, columns[len(PLACE) :])], schema))
         notes = {"wheres": list(wheres), "warnings": selection.warnings, "labels": list(selection.labels)}
         writer.write_batch(pa.record_batch([[]] * len(schema), schema), {"notes": json.dumps(notes)})
 
@@ -102,8 +105,8 @@ def _batches(runs: Iterable[Run], languages: Sequence[Language], wheres: dict[st
     for where, rows, chosen in runs:
         _, numbers, texts, flaws = zip(*rows, strict=True)
         place = [[wheres.setdefault(where, len(wheres))] * len(rows), numbers, flaws]
-        sides = [_tidy(texts, chosen.get(language)) for language in languages]
-        for column, values in zip(columns, place + sides, strict=True):
+        sides = [map(itemgetter(chosen[each]), texts) if each in chosen else [None] * len(rows) for each in languages]
+        for column, values in zip(columns, [*place, *sides], strict=True):
             column += values
         if len(columns[0]) >= BATCH:
             yield columns
@@ -111,11 +114,11 @@ def _batches(runs: Iterable[Run], languages: Sequence[Language], wheres: dict[st
     yield columns
 
 
-def _tidy(rows: Sequence[Sequence[str]], at: int | None) -> Sequence[str | None]:
-    """One column, with each run of white space made one space, and accents joined to their letters."""
-    if at is None:
-        return [None] * len(rows)
-    stripped = [texts[at].strip() for texts in rows]
-    spaced = [text if text.isprintable() and "  " not in text else " ".join(text.split()) for text in stripped]
+def _tidy(texts: Sequence[str | None]) -> pa.Array:
+    """Texts with each run of white space made one space, and with accents joined to their letters."""
+    column = pc.utf8_trim_whitespace(pa.array(texts, TEXT))
+    is_untidy = pc.match_substring_regex(column, UNTIDY).fill_null(False)
+    spaced = [" ".join(text.split()) for text in column.filter(is_untidy).to_pylist()]
     # NFC also splits some Indic letters, which would change scores on references that have them.
-    return [text if is_normalized("NFC", text) else min(text, normalize("NFC", text), key=len) for text in spaced]
+    composed = [min(text, normalize("NFC", text), key=len) for text in spaced]
+    return pc.replace_with_mask(column, is_untidy, pa.array(composed, TEXT))
