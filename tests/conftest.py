@@ -50,3 +50,17 @@ def private_cache(tmp_path_factory: pytest.TempPathFactory) -> Iterator[None]:
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("POLYGRAFT_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture
+def fluent_base(monkeypatch: pytest.MonkeyPatch) -> None:
+    """A random model never ends a sentence. Let it seem to write rehearsal text, so that there is some to train on."""
+    from bitexts import sentences
+    from tiny import SENTENCES
+
+    def translate(_writer, requests, _seed):
+        languages = (direction.target.code if direction.target.code in SENTENCES else "en" for _, direction in requests)
+        return [sentences(language, 1, text)[0] for language, (text, _) in zip(languages, requests, strict=True)]
+
+    monkeypatch.setattr("polygraft.retention.writer.Writer._translate", translate)
+    monkeypatch.setattr("polygraft.retention.survey.bleu", lambda *_: 40.0)

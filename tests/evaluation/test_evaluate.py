@@ -32,7 +32,7 @@ def groups(evaluation):
 def test_many_languages_do_not_explode():
     languages = list(map(Language.parse, ["en", "de", "fr", "cs", "es", "ro", "zh", "ja", "fi", "ru"]))
     plan = around([Direction.parse("de-fr")], languages)
-    assert Counter(plan.values()) == {"supervised": 1, "zero-shot": 7, "kept": 18}
+    assert Counter(plan.values()) == {"supervised": 1, "zero-shot": 8, "kept": 17}
     assert (len(overview(languages)), len(overview(languages[:3]))) == (18, 6)
 
 
@@ -41,7 +41,7 @@ def test_an_n_way_set_gives_three_groups_against_a_baseline(checkpoints, files, 
     assert main(["evaluate", "--model", model, "--baseline", model, "--pair", "de-fr", "--json", "--data", *files]) == 0
     printed = json.loads(capsys.readouterr().out)
     sizes = {group: mean["directions"] for group, mean in printed["groups"].items()}
-    assert sizes == {"supervised": 1, "zero-shot": 1, "kept": 6}
+    assert sizes == {"supervised": 1, "zero-shot": 2, "kept": 5}
     assert all(result["interval"] == [0, 0] for result in printed["directions"])
 
 

@@ -81,7 +81,7 @@ def _adapt(recipe: Recipe, method: Method, inputs: Inputs, hardware: Hardware, r
     with _timed("verifying", seconds):
         candidate = Candidate(job, inputs, recipe.model)
         changes = learnt.changes if method.enforces_budget else {}
-        outcomes, share = settle(job, changes, partial(candidate.verify, audit), recipe.budget)
+        outcomes, share = settle(model.network, changes, partial(candidate.verify, audit), recipe.budget)
         if share < 1:
             notes.append(
                 f"The weights were moved back towards the base to forget less: {share:.0%} of the change is kept."

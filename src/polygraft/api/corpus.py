@@ -30,7 +30,7 @@ def corpus(
         held_out: dev and test sets. Cleaning drops the pairs that overlap with them.
     """
     direction = Direction.parse(pair) if isinstance(pair, str) else pair
-    path = None if out is None else _new_file(Path(out).expanduser())
+    path = None if out is None else new_pairs_file(Path(out).expanduser())
     held = _held_out(held_out, direction) if held_out is not None and clean else []
     bitext, account = prepare(data, direction, clean=clean, held_out=held, dropped_to=path and dropped_path(path))
     if path:
@@ -43,7 +43,7 @@ def dropped_path(out: Path) -> Path:
     return out.parent / f"{out.stem}.dropped.jsonl"
 
 
-def _new_file(out: Path) -> Path:
+def new_pairs_file(out: Path) -> Path:
     if taken := next((path for path in (out, dropped_path(out)) if os.path.lexists(path)), None):
         raise InputError(f"{taken} exists already. Remove it, or choose another --out.")
     if out.suffix.lower() not in (".jsonl", ".ndjson", ".json", ""):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from polygraft.api.corpus import _new_file
+from polygraft.api.corpus import new_pairs_file
 from polygraft.core.errors import InputError
 from polygraft.core.languages import Direction, Language, directions
 from polygraft.core.progress import log
@@ -49,7 +49,7 @@ def mine(
         pair: the directions to mine, such as `de-fr`. By default, every pair of up to three languages; of more, the
             pairs within each group of related languages, between the groups' bridge languages, and with English.
     """
-    path = _new_file(Path(out).expanduser())
+    path = new_pairs_file(Path(out).expanduser())
     _check_threshold(threshold)
     require_faiss()
     wanted = directions(pair or [])
@@ -58,7 +58,7 @@ def mine(
     sentences = {language: _sentences_in(language, available) for direction in wanted for language in direction}
     name, texts = _embed(sentences, encoder)
     found = {each: find_pairs(texts[each.source], texts[each.target], threshold) for each in wanted}
-    write_records(_new_file(path), _records(found))  # hours may have passed since the first look
+    write_records(new_pairs_file(path), _records(found))  # hours may have passed since the first look
     return MiningAccount(encoder=name, directions=[_account(*each) for each in found.items()])
 
 

@@ -98,4 +98,4 @@ class _Loader(yaml.SafeLoader):
     """Leaves booleans as text, for the settings to interpret: to YAML, Norwegian's `no` is false."""
 
 
-_Loader.add_constructor("tag:yaml.org,2002:bool", yaml.SafeLoader.construct_yaml_str)
+_Loader.add_constructor("tag:yaml.org,2002:bool", lambda _, node: node.value)

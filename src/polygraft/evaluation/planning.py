@@ -13,8 +13,8 @@ FEW_LANGUAGES = 4
 def around(supervised: Sequence[Direction], languages: Sequence[Language]) -> dict[Direction, Group]:
     """The LCCA paper's groups: the taught directions, the others into their targets, and the English-centric ones."""
     untaught = [each for each in _among(languages) if group_of(each, supervised) != "supervised"]
-    old = [each for each in untaught if _is_english_centric(each)]
-    zero_shot = [each for each in untaught if each not in old and group_of(each, supervised) == "zero-shot"]
+    zero_shot = [each for each in untaught if group_of(each, supervised) == "zero-shot"]
+    old = [each for each in untaught if each not in zero_shot and _is_english_centric(each)]
     groups: dict[Group, Sequence[Direction]] = {"supervised": supervised, "zero-shot": zero_shot, "kept": old}
     return {direction: group for group, members in groups.items() for direction in members}
 

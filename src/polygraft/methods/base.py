@@ -9,7 +9,7 @@ from statistics import median
 from typing import ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt
-from torch import nn
+from torch import Tensor, nn
 
 from polygraft.data.bitext import Bitext
 from polygraft.models.model import Model
@@ -57,9 +57,9 @@ class Job:
         parts = [
             Examples.encode(family, each.direction, each.sources, each.targets).fitting(family) for each in samples
         ]
-        return Examples.join(
-            parts or [self.rehearsal.kept(size, self.seed), self.rehearsal.transfer(size // 5, self.seed)]
-        )
+        found = Examples.join(parts) if parts else self.rehearsal.kept(size, self.seed)
+        # A base that writes nothing usable can still be asked what it makes of the bitext.
+        return found if len(found) else self.examples[0].sample(size, self.seed)
 
     def stored(self, name: str, parts: Iterable[Examples]) -> Examples:
         return Examples.store(parts, self.folder / f"{name}.arrow")
@@ -114,7 +114,7 @@ class Method(BaseModel):
         return {name: rate * size_of(value) / typical if value.dim() > 1 else rate for name, value in like.items()}
 
 
-def size_of(weight: nn.Parameter) -> float:
+def size_of(weight: Tensor) -> float:
     """The root mean square, from a few rows spread over the matrix."""
     return float(weight.detach()[:: max(1, len(weight) // 64)].float().square().mean().sqrt())
 

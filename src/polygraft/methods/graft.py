@@ -64,9 +64,9 @@ class Graft(Method):
         return job.stored(name, taught(job.engine, write(size), trust=trust, through="guide")) if trust else write(size)
 
     def _lesson(self, job: Job, number: int, trust: float) -> Examples:
-        """The bitext, softened by the pivot's predictions where that teacher is the stronger and the bitext is small."""
+        """The bitext, softened by the pivot's predictions if that teacher is the better and the bitext is small."""
         examples, passages = job.examples[number], [each for each in job.rehearsal.passages if each.is_lesson]
-        is_pivoted = number < len(passages) and job.rehearsal.pivots(passages[number].given[0])
+        is_pivoted = number < len(passages) and job.rehearsal.pivots(job.bitexts[number].direction)
         if not (trust and is_pivoted and len(examples) <= MOST_ROWS):
             return examples
         guided = job.rehearsal.lesson(passages[number], MOST_ROWS)

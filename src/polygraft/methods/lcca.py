@@ -7,11 +7,10 @@ the penalty is added and weighted by the Fisher matrix (eq. 9); lambda is steere
 
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import Literal
 
 import torch
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import FilePath, NonNegativeFloat, PositiveInt
 from torch import nn
 
 from polygraft.methods.base import Job, Method
@@ -34,7 +33,7 @@ class Lcca(Method):
     relative_rate = 6.0
 
     contrastive: NonNegativeFloat = 1.0  # the weight of eq. 5
-    dictionary: Path | None = None  # word pairs, for code-switched positives
+    dictionary: FilePath | None = None  # word pairs, for code-switched positives
     literal_copy: bool = False  # eq. 3 as written
     consolidate: bool = True  # False keeps the learning module as a plug-in
     divergence: Literal["forward", "reverse"] = "forward"  # KL(teacher || student), or the other way

@@ -16,8 +16,8 @@ from polygraft.models.model import Model
 
 log = logging.getLogger("polygraft")
 
-BATCH_TOKENS = 2048  # source tokens times beams
-BATCH_ROWS = 128
+BATCH_TOKENS = 8192  # source tokens times beams
+BATCH_ROWS = 256
 # Labels allowed per source token. Few rows need the second, so only those that do pay for it.
 USUAL_RATIO, GENEROUS_RATIO, SPARE_LABELS = 2, 8, 16
 LOOP_REPEATS, LOOP_LABELS, LONGEST_PERIOD = 3, 12, 24

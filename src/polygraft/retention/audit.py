@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from polygraft.core.languages import Direction
 from polygraft.core.results import Evidence, Group, Outcome
@@ -39,12 +40,13 @@ class Probe:
 
     def estimate(self, drift: float) -> Outcome:
         lost = self.strength * -math.expm1(-SLOPE * max(0.0, drift))
-        about = {"direction": str(self.direction), "text": self.text, "sentences": len(self.examples)}
-        return Outcome(**about, group=self.group, evidence="agreement", change=-lost)
+        name, size = str(self.direction), len(self.examples)
+        return Outcome(
+            direction=name, group=self.group, evidence="agreement", text=self.text, sentences=size, change=-lost
+        )
 
 
-@dataclass(frozen=True)
-class References:
+class References(NamedTuple):
     """Held-out sentences whose translations people wrote, so that BLEU can be measured."""
 
     bitext: Bitext
@@ -98,10 +100,11 @@ class Audit:
         return [self._compare(each, hypotheses(decoder, each.bitext)) for each in references]
 
     def _compare(self, references: References, after: list[str]) -> Outcome:
-        bitext = references.bitext
-        about = {"group": references.group, "evidence": references.evidence, "text": references.text}
+        bitext, group, evidence, text = references
         terms = next((glossary for glossary in self.glossaries if glossary.direction == bitext.direction), None)
-        return compare(bitext, self._before[bitext.fingerprint], after, glossary=terms, **about)
+        return compare(
+            bitext, self._before[bitext.fingerprint], after, group=group, evidence=evidence, text=text, glossary=terms
+        )
 
 
 def drifts(engine: Engine, probes: Sequence[Probe], size: int) -> list[float]:
@@ -126,8 +129,9 @@ def _probes(base: Engine, rehearsal: Rehearsal, passage: Passage) -> list[Probe]
         examples = rehearsal.encode((row, direction) for row in rows)
         if len(examples) and not (passage.is_lesson and scope.changes(direction)):
             examples = Examples.join(taught(base, examples, through="guide"))
-            is_direct = not rehearsal.pivots(direction.target) or direction.source == scope.english
-            losses = [0.0] * len(examples) if is_direct else sentence_losses(base, examples)[0].tolist()
+            losses = (
+                sentence_losses(base, examples)[0].tolist() if rehearsal.pivots(direction) else [0.0] * len(examples)
+            )
             probes.append(Probe(direction, passage.name, "kept", strength(passage, direction), examples, losses))
     return probes
 

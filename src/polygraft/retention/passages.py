@@ -3,7 +3,9 @@
 import random
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from importlib.resources import files
+from statistics import fmean
 
 from polygraft.core.languages import Direction, Language
 from polygraft.data.bitext import Bitext
@@ -12,6 +14,7 @@ from polygraft.retention.writer import Writer
 
 Row = dict[Language, str]  # one sentence, in the languages that it has so far
 HELD_OUT = 48  # sentences of a passage that verify each direction
+BREADTH = 3.0
 MOST_ROWS = 50_000
 ASSUMED = 40.0  # the strength where a model translates one way only, so that there is no round trip
 
@@ -24,6 +27,16 @@ class Passage:
     held_out: list[Row]
     is_lesson: bool = False  # whether it is the bitext's own text
     strength: dict[Language, float] = field(default_factory=dict)  # BLEU of a round trip from English
+
+    @property
+    def stake(self) -> float:
+        """How much there is to lose on it. Other text stands for far more than the bitext's own does."""
+        return (1 + fmean(self.strength.values() or [ASSUMED])) * (1 if self.is_lesson else BREADTH)
+
+    @property
+    def length(self) -> float:
+        """Of a typical sentence, in bytes."""
+        return fmean([len(row[self.given[0]].encode()) for row in self.rows[:1000]] or [1])
 
     @classmethod
     def of_bitext(cls, name: str, training: Bitext, validation: Bitext, seed: int, *, is_lesson: bool) -> "Passage":
@@ -44,16 +57,27 @@ class Passage:
         return cls.of_text("general", english, text.splitlines(), seed)
 
 
-def fill(writer: Writer, scope: Scope, passage: Passage, wanted: Sequence[tuple[Row, Iterable[Language]]]) -> None:
-    """Add the wanted versions to rows, by way of English, and from a side that the base knows."""
+def fill(
+    writer: Writer,
+    scope: Scope,
+    passage: Passage,
+    wanted: Sequence[tuple[Row, Iterable[Language]]],
+    sampled: int | None = None,
+) -> None:
+    """Add the wanted versions to rows, by way of English, and from a side that the base knows.
+
+    `sampled` is a seed to sample them with: the base's first choices use too few of the words that it knows.
+    """
+    knows = cache(scope.knows)
     for english_first in (True, False):
         jobs = []
         for row, languages in wanted:
             for language in [scope.english] if english_first else languages:
                 ways = (Direction(origin, language) for origin in (scope.english, *passage.given) if row.get(origin))
-                if language not in row and (way := next(filter(scope.knows, ways), None)):
+                if language not in row and (way := next(filter(knows, ways), None)):
                     jobs.append((row, way))
-        for (row, way), text in zip(jobs, writer.translate([(row[way.source], way) for row, way in jobs]), strict=True):
+        texts = writer.translate([(row[way.source], way) for row, way in jobs], sampled)
+        for (row, way), text in zip(jobs, texts, strict=True):
             row[way.target] = text
 
 

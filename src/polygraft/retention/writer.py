@@ -13,10 +13,13 @@ from polygraft.core.files import write_text
 from polygraft.core.languages import Direction
 from polygraft.core.progress import progress
 from polygraft.models.decoding import Decoder, loops
+from polygraft.models.families import Family
 from polygraft.training.examples import LONGEST
 
 Request = tuple[str, Direction]
-AT_ONCE = 2000
+MOST_UNKNOWN = 0.15  # of a translation's tokens
+AT_ONCE = 4000
+TEMPERATURE, TOP_K = 1.0, 10
 
 
 @dataclass
@@ -32,23 +35,24 @@ class Writer:
         """Free the decoder's memory. It is opened again if it is needed."""
         self.__dict__.pop("decoder", None)
 
-    def translate(self, requests: Sequence[Request], *, temperature: float | None = None, seed: int = 0) -> list[str]:
+    def translate(self, requests: Sequence[Request], sampled: int | None = None) -> list[str]:
         """A translation for each request, or an empty text where the base loops, runs on or cannot spell."""
         written: list[str] = []
         with progress("The base writes rehearsal text", len(requests)) as advance:
             for start in range(0, len(requests), AT_ONCE):
                 part = requests[start : start + AT_ONCE]
-                key = json.dumps([temperature, seed, *((text, str(direction)) for text, direction in part)])
+                key = json.dumps([sampled, start, *((text, str(direction)) for text, direction in part)])
                 path = self.folder / f"{xxh3_128_hexdigest(key.encode())}.json"
                 if not path.exists():
-                    write_text(path, json.dumps(self._translate(part, temperature, seed + start)))
+                    write_text(path, json.dumps(self._translate(part, None if sampled is None else sampled + start)))
                 written += json.loads(path.read_text(encoding="utf-8"))
                 advance(len(part))
         return written
 
-    def _translate(self, requests: Sequence[Request], temperature: float | None, seed: int) -> list[str]:
+    def _translate(self, requests: Sequence[Request], seed: int | None) -> list[str]:
         family = self.decoder.family
-        by_direction, jobs = defaultdict(list), {}
+        by_direction = defaultdict(list)
+        jobs: dict[int, tuple[list[int], list[int]]] = {}
         for row, (_, direction) in enumerate(requests):
             by_direction[direction].append(row)
         for direction, rows in by_direction.items():
@@ -61,7 +65,13 @@ class Writer:
             )
             jobs |= {row: (source, prefix) for row, source in fitting}
         sources, prefixes = [job[0] for job in jobs.values()], [job[1] for job in jobs.values()]
-        labels = self.decoder.generate(sources, prefixes, temperature=temperature, top_k=10, seed=seed)
-        sound = [ids if ids[-1:] == [family.eos] and family.unk not in ids and not loops(ids) else [] for ids in labels]
-        texts = dict(zip(jobs, family.decode(sound), strict=True))
+        temperature = None if seed is None else TEMPERATURE
+        labels = self.decoder.generate(sources, prefixes, temperature=temperature, top_k=TOP_K, seed=seed or 0)
+        texts = dict(zip(jobs, family.decode(_sound(ids, family) for ids in labels), strict=True))
         return [texts.get(row, "") for row in range(len(requests))]
+
+
+def _sound(ids: list[int], family: Family) -> list[int]:
+    known = [token for token in ids if token != family.unk]
+    is_whole = ids[-1:] == [family.eos] and not loops(ids)
+    return known if is_whole and len(known) >= (1 - MOST_UNKNOWN) * len(ids) else []

@@ -57,7 +57,8 @@ class Head:
 
     def logits(self, hidden: torch.Tensor, shortlist: Shortlist | None = None) -> torch.Tensor:
         """[positions, width] to [positions, columns]."""
-        weight, bias = self.model.head_weight, self.model.head_bias
+        weight: torch.Tensor = self.model.head_weight
+        bias = self.model.head_bias
         if shortlist:
             tokens, log_weights = shortlist.tokens.to(hidden.device), shortlist.log_weights.to(hidden.device)
             weight, bias = weight[tokens], log_weights if bias is None else bias[tokens] + log_weights

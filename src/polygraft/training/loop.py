@@ -64,7 +64,7 @@ class Trainer:
         self.scaler.unscale_(self.optimizer)
         norm = torch.nn.utils.clip_grad_norm_(self.stage.parameters.values(), 1.0, foreach=True)
         # Under loss scaling a gradient may overflow: the scaler then skips the step and lowers its scale.
-        if not sum(losses.values(), 0 if self.scaler.is_enabled() else norm).isfinite():
+        if not torch.stack([*losses.values(), *([] if self.scaler.is_enabled() else [norm])]).isfinite().all():
             raise PolygraftError(
                 f"The loss is no longer finite at step {step + 1} of {self.stage.name}, and no model was saved. "
                 "Start a new run with a lower learning rate, or with --precision fp32."
@@ -82,9 +82,9 @@ class Trainer:
             try:
                 return self._gradients(batches, restraint, seed)
             except torch.OutOfMemoryError as error:
-                if self.engine.area <= 64:
+                if all(len(piece.indices) == 1 for batch in batches for piece in batch.pieces(self.engine.area)):
                     raise PolygraftError("One sentence does not fit in memory. Train fewer layers.") from error
-            self.engine.area //= 2
+            self.engine.area = min(self.engine.area, max(batch.area for batch in batches)) // 2
             log.warning("Out of memory: going on with %d positions at a time", self.engine.area)
 
     def _gradients(self, batches: Sequence[Batch], restraint: float, seed: int) -> dict[str, torch.Tensor]:

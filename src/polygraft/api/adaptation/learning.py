@@ -64,10 +64,10 @@ def learn(method: Method, job: Job, audit: Audit, lessons: list[Lesson], budget:
 
 
 def settle(
-    job: Job, changes: dict[str, torch.Tensor], verify: Callable[[], list[Outcome]], budget: float
+    network: torch.nn.Module, changes: dict[str, torch.Tensor], verify: Callable[[], list[Outcome]], budget: float
 ) -> tuple[list[Outcome], float]:
     """Scale the changes down until `verify` is content. Returns its last outcomes, and the share that is left."""
-    weights, share = dict(job.model.network.named_parameters()), 1.0
+    weights, share = dict(network.named_parameters()), 1.0
     while True:
         outcomes = verify()
         used = budget_used(judge(outcomes, budget, enforced=True))

@@ -25,6 +25,9 @@ class T5Layers(Family):
     def prepare(self, network: Any) -> None:
         """transformers calls every T5 tied, and would act on that by overwriting a separate head."""
         network.config.tie_word_embeddings = network.lm_head.weight is network.encoder.embed_tokens.weight
+        for module in network.modules():
+            if type(getattr(module, "act", None)).__name__ == "NewGELUActivation":  # one kernel in place of eight
+                module.act = nn.GELU(approximate="tanh")
 
     def layers(self, network: Any, stack: Stack) -> nn.ModuleList:
         return getattr(network, stack).block
