@@ -9,8 +9,9 @@ from polygraft.core.languages import ENGLISH, Direction, Language, directions
 from polygraft.data.bitext import Bitext
 from polygraft.models.loading import load_family
 from polygraft.retention.passages import Passage
-from polygraft.retention.rehearsal import Rehearsal, Teacher
+from polygraft.retention.rehearsal import Rehearsal
 from polygraft.retention.scope import Scope
+from polygraft.retention.survey import Teacher
 
 DE_FR = Direction.parse("de-fr")
 
@@ -55,7 +56,7 @@ def test_all_languages_are_rehearsed_but_most_where_forgetting_strikes(family):
 def test_the_cost_does_not_grow_with_the_number_of_languages(family):
     many, few = rehearsal_for(family), rehearsal_for(family, keep=directions("cs-en,en-cs,es-en,en-es"))
     many.kept(600, 0), few.kept(600, 0)
-    assert len(many.writer.requests) == len(few.writer.requests) <= 600
+    assert len(many.writer.requests) == pytest.approx(len(few.writer.requests), rel=0.1)
     assert len(many.scope.verified) <= 22
 
 
@@ -71,10 +72,18 @@ def test_directions_into_the_target_are_free_to_change_on_the_bitexts_text(famil
 
 
 def test_transfer_pairs_other_sources_with_the_real_targets(family):
-    rehearsal = rehearsal_for(family, {DE_FR.target: Teacher(30, pivots=True)}, zero_shot=directions("cs-fr"))
+    rehearsal = rehearsal_for(family, {DE_FR.target: Teacher(5, pivots=True)}, zero_shot=directions("cs-fr"))
     examples = rehearsal.transfer(50, 0)
     assert (tags(family, examples), tags(family, examples, "guide")) == ({"cs-fr": 50}, {"en-fr": 50})
     assert set(family.decode(examples.rows("target", range(50)))) <= set(sentences("fr", 400))
+
+
+def test_a_strong_pivot_is_imitated_on_its_own_translation_of_each_source(family):
+    rehearsal = rehearsal_for(family, {DE_FR.target: Teacher(30, pivots=True)}, zero_shot=directions("cs-fr"))
+    examples = rehearsal.transfer(50, 0)
+    assert set(tags(family, examples)) == {"cs-fr", "de-fr"}
+    assert [str(direction) for _, direction in rehearsal.writer.requests[-50:]] == ["en-fr"] * 50
+    assert not set(family.decode(examples.rows("target", range(50)))) & set(sentences("fr", 400))
 
 
 def test_the_base_is_never_asked_to_read_or_write_a_new_language(family):

@@ -13,8 +13,9 @@ from typing import Any
 from polygraft.api.adaptation.delivering import Candidate
 from polygraft.api.adaptation.inputs import Inputs, read_inputs
 from polygraft.api.adaptation.learning import learn, settle
-from polygraft.api.adaptation.preparing import audit_vocabulary, prepare_job, references, validation_references
+from polygraft.api.adaptation.preparing import audit_vocabulary, prepare_audit, prepare_job, references
 from polygraft.api.adaptation.settings import gather
+from polygraft.core.errors import InputError
 from polygraft.core.files import remove, write_text
 from polygraft.core.progress import log
 from polygraft.core.recipe import Recipe, read_recipe
@@ -25,8 +26,8 @@ from polygraft.methods.base import Job, Method
 from polygraft.methods.registry import method_named
 from polygraft.models.decoding import decoder_for
 from polygraft.models.loading import load
-from polygraft.retention.audit import Audit
 from polygraft.retention.verdict import judge
+from polygraft.retention.writer import Writer
 from polygraft.training.engine import Engine
 from polygraft.training.hardware import Hardware
 
@@ -49,6 +50,8 @@ def adapt(
     run.check_usable()
     asked = gather(recipe, {"model": model, "data": data, **settings})
     method = method_named(asked.method, asked.options)
+    if method.saves_plugin and (asked.add_language or asked.grow_vocabulary):
+        raise InputError("A plug-in cannot hold new vocabulary. Leave out --add-language and --grow-vocabulary.")
     with TemporaryDirectory(prefix="polygraft-") as dropped:
         inputs = read_inputs(asked, Path(dropped))
         hardware = Hardware.find(allows_fp16=inputs.scope.family.allows_fp16, precision=asked.precision)
@@ -69,13 +72,11 @@ def _adapt(recipe: Recipe, method: Method, inputs: Inputs, hardware: Hardware, r
         model = load(inputs.checkpoint)
         size = model.network.num_parameters()
         grow = method.grows_vocabulary if recipe.grow_vocabulary is None else recipe.grow_vocabulary
-        growth = audit_vocabulary(model, inputs, grow=grow or bool(inputs.new_languages))
-        job = prepare_job(Engine(model, hardware, fast=recipe.fast), inputs, recipe, run, notes)
+        writer = Writer(partial(decoder_for, inputs.checkpoint, exact=not recipe.fast), run.work / "written")
+        growth = audit_vocabulary(model, inputs, writer, grow=grow or bool(inputs.new_languages))
+        job = prepare_job(Engine(model, hardware, fast=recipe.fast), inputs, writer, run, recipe.seed, notes)
         method = _resolve(method, job, recipe, run)
-        audit = Audit.prepare(
-            job.engine, job.rehearsal, validation_references(inputs), partial(decoder_for, inputs.checkpoint)
-        )
-        audit.glossaries = inputs.glossaries
+        audit = prepare_audit(job, inputs, rehearsed=method.rehearses)
     with _timed("rehearsal and training", seconds):
         learnt = learn(method, job, audit, inputs.lessons, recipe.budget, growth.rows)
     with _timed("verifying", seconds):
@@ -89,7 +90,7 @@ def _adapt(recipe: Recipe, method: Method, inputs: Inputs, hardware: Hardware, r
         test = references(inputs, inputs.test, "test")
         outcomes = [*audit.measure(candidate.decoder, test), *outcomes]
         first_base = inputs.memory.first_base
-        since_first = candidate.since(first_base, [*test, *audit.references], notes) if first_base else []
+        since_first = candidate.since(first_base, audit, test, notes) if first_base else []
     report = Report(
         version=version("polygraft"),
         method=method.name,

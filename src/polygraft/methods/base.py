@@ -20,8 +20,8 @@ from polygraft.training.engine import Engine
 from polygraft.training.examples import Examples
 from polygraft.training.stage import Stage
 
-# Passes over the bitext fall with the root of model size times data size: a larger model learns from fewer.
-ONE_PASS_AT = 2.5e13  # parameters times target tokens
+# Passes over the bitext fall with the cube root of model size times data size: a larger model learns from fewer.
+ONE_PASS_AT = 4e13  # parameters times target tokens
 MOST_PASSES = 12
 LEAST_STEPS = 100
 
@@ -71,8 +71,9 @@ class Method(BaseModel):
     model_config = ConfigDict(extra="forbid")
     name: ClassVar[str]
     enforces_budget: ClassVar[bool] = False  # steering a baseline would falsify a comparison
+    rehearses: ClassVar[bool] = False
     grows_vocabulary: ClassVar[bool] = False  # without being asked to
-    relative_rate: ClassVar[float]  # peak learning rate times model width, over the typical size of a weight
+    relative_rate: ClassVar[float]  # learning rate * sqrt(width * depth) / a weight's typical size
 
     steps: PositiveInt | None = None
     epochs: PositiveFloat | None = None  # another way to give the steps
@@ -80,6 +81,10 @@ class Method(BaseModel):
     learning_rate: PositiveFloat | None = None  # the peak, for a weight of typical size
     temperature: PositiveFloat = 5.0  # of sampling among directions
     dropout: bool = False
+
+    @property
+    def saves_plugin(self) -> bool:
+        return False
 
     @abstractmethod
     def stages(self, job: Job) -> Iterator[Stage]:
@@ -89,9 +94,10 @@ class Method(BaseModel):
         """A value for each option that the user may leave open."""
         size = sum(parameter.numel() for parameter in job.model.network.parameters())
         batch = self.batch_tokens or min(max(64 * round(math.sqrt(job.tokens) / 26), 256), 16384)
-        epochs = self.epochs or min(max(math.sqrt(ONE_PASS_AT / (size * job.tokens)), 1), MOST_PASSES)
+        epochs = self.epochs or min(max(math.cbrt(ONE_PASS_AT / (size * job.tokens)), 1), MOST_PASSES)
         steps = max(math.ceil(epochs * job.tokens / batch), 1 if self.epochs else LEAST_STEPS)
-        rate = self.relative_rate * typical_size(job.model) / job.model.head_weight.shape[1]
+        width, depth = job.model.head_weight.shape[1], len(job.model.family.layers(job.model.network, "decoder"))
+        rate = self.relative_rate * typical_size(job.model) / math.sqrt(width * depth)
         return {"batch_tokens": batch, "steps": steps, "learning_rate": float(f"{rate:.2g}")}
 
     def resolved(self, job: Job) -> Self:

@@ -8,7 +8,7 @@ from polygraft.training.stage import Stage, Term
 
 class Finetune(Method):
     name = "finetune"
-    relative_rate = 2.0
+    relative_rate = 0.3
 
     def stages(self, job: Job) -> Iterator[Stage]:
         parameters = job.named(job.model.network.parameters())

@@ -14,54 +14,66 @@ from polygraft.training.stage import Restraint, Stage, Term
 from polygraft.training.teaching import taught
 
 BYTES_A_TRAINED_WEIGHT = 18  # the weight, its gradient, two moments and a half-precision copy
+SMALL_MODEL = 20e6  # parameters; a larger model learns enough without its vocabulary's rows
 MOST_WRITTEN = 200_000  # examples of each kind
 
 
 class Graft(Method):
     name = "graft"
     enforces_budget = True
+    rehearses = True
     grows_vocabulary = True
-    relative_rate = 3.0
+    relative_rate = 0.2
 
     layers: PositiveInt | None = None  # how many of the upper layers of each stack train
     embeddings: bool | None = None  # whether the whole vocabulary trains
-    rehearsal: NonNegativeFloat = 0.75  # tokens of the kept directions in a step, for each of the bitext's
-    transfer: NonNegativeFloat = 0.5  # likewise, of back-translated sources
+    rehearsal: NonNegativeFloat = 1.25  # tokens of the kept directions in a step, for each of the bitext's
+    transfer: NonNegativeFloat | None = None  # likewise, of back-translated sources
     trust: float | None = Field(None, ge=0, le=1)  # the pivot teacher's share beside the real target
-    restraint: PositiveFloat = 2.0  # the least weight of the rehearsal loss
-    repeats: PositiveFloat = 3.0  # how often the run sees each example that the base writes
+    restraint: PositiveFloat = 5.0  # the least weight of the rehearsal loss
+    repeats: PositiveFloat = 2.0  # how often the run sees each example that the base writes
 
     def choose(self, job: Job) -> dict[str, object]:
         size = sum(parameter.numel() for parameter in job.model.network.parameters())
-        return super().choose(job) | {"layers": _layers_that_fit(job), "embeddings": size < 2e7, "trust": _trust(job)}
+        teachers = job.rehearsal.teachers.values()
+        return super().choose(job) | {
+            "layers": _layers_that_fit(job),
+            "embeddings": size < SMALL_MODEL,
+            "transfer": 1.5 if any(teacher.is_strong_pivot for teacher in teachers) else 0.25,
+            # More for a better teacher, but never so much that it could outvote a real translation.
+            "trust": round(min(0.5, *(teacher.bleu / 50 for teacher in teachers)), 2),
+        }
 
     def stages(self, job: Job) -> Iterator[Stage]:
-        rehearsal, trust = job.rehearsal, self.trust or 0.0
+        transfer, trust = self.transfer or 0.0, self.trust or 0.0
         with job.engine.working():
-            kept = self._written(job, "kept", lambda size: rehearsal.kept(size, job.seed), self.rehearsal, 1.0)
-            carried = self._written(
-                job, "transfer", lambda size: rehearsal.transfer(size, job.seed), self.transfer, trust
-            )
+            kept = self._written(job, job.rehearsal.kept, self.rehearsal, trust=1.0)
+            carried = self._written(job, job.rehearsal.transfer, transfer, trust)
             lessons = [self._lesson(job, number, trust) for number in range(len(job.examples))]
         terms = [Term(self.stream(job, lessons))]
         if len(carried):
-            terms.append(Term(self.stream(job, [carried], self.transfer), {"transfer": (self.transfer, translation)}))
+            terms.append(Term(self.stream(job, [carried], transfer), {"transfer": (transfer, translation)}))
         if len(kept):
             stream = self.stream(job, [kept], self.rehearsal)
             terms.append(Term(stream, {"rehearsal": (1.0, translation)}, restrains=True))
         parameters = job.named(self._trainable(job))
-        restraint = Restraint(self.restraint, self.restraint, 30 * self.restraint)
+        restraint = Restraint(self.restraint, self.restraint, 8 * self.restraint, slows=True)
         rates = self.rates(job, parameters)
         yield Stage("Grafting", parameters, terms, self.schedule[0], rates, restraint=restraint, dropout=self.dropout)
 
-    def _written(self, job: Job, name: str, write: Callable[[int], Examples], share: float, trust: float) -> Examples:
+    def _written(self, job: Job, write: Callable[[int, int], Examples], share: float, trust: float) -> Examples:
         """As many examples as the run will use, with the base's predictions on them."""
         steps, batch_tokens, _ = self.schedule
         pairs_seen = steps * batch_tokens * sum(map(len, job.examples)) / job.tokens
         size = min(round(share * pairs_seen / self.repeats), MOST_WRITTEN)
         if not size:
             return Examples.join([])
-        return job.stored(name, taught(job.engine, write(size), trust=trust, through="guide")) if trust else write(size)
+        examples = write(size, job.seed)
+        return (
+            job.stored(write.__name__, taught(job.engine, examples, trust=trust, through="guide"))
+            if trust
+            else examples
+        )
 
     def _lesson(self, job: Job, number: int, trust: float) -> Examples:
         """The bitext, softened by the pivot's predictions if that teacher is the better and the bitext is small."""
@@ -69,7 +81,7 @@ class Graft(Method):
         is_pivoted = number < len(passages) and job.rehearsal.pivots(job.bitexts[number].direction)
         if not (trust and is_pivoted and len(examples) <= MOST_ROWS):
             return examples
-        guided = job.rehearsal.lesson(passages[number], MOST_ROWS)
+        guided = job.rehearsal.lesson(passages[number])
         return job.stored(f"lesson-{number}", taught(job.engine, guided, trust=trust, through="guide"))
 
     def _trainable(self, job: Job) -> list[nn.Parameter]:
@@ -87,8 +99,3 @@ def _layers_that_fit(job: Job) -> int:
     a_layer = sum(parameter.numel() for stack in stacks for parameter in stack[-1].parameters())
     room = 0.7 * job.engine.hardware.memory() - frozen  # the rest is for activations
     return max(1, min(int(room // (a_layer * BYTES_A_TRAINED_WEIGHT)), max(map(len, stacks))))
-
-
-def _trust(job: Job) -> float:
-    """More for a teacher that predicts the real targets well, but never so much that it could outvote them."""
-    return round(min(0.5, min(teacher.bleu for teacher in job.rehearsal.teachers.values()) / 50), 2)

@@ -1,6 +1,6 @@
 """LCCA: "Learn and Consolidate", Huang, Li, Liu, Sun and Liu, EMNLP 2023.
 
-Departures from the paper, explained in docs/methods.md: the learning module's output starts at zero (eq. 3); the
+Departures from the paper, explained in docs/lcca.md: the learning module's output starts at zero (eq. 3); the
 positive is in the denominator (eq. 5); the teacher's likeliest tokens are stored, and the rest count as one (eq. 6);
 the penalty is added and weighted by the Fisher matrix (eq. 9); lambda is steered to meet the forgetting budget.
 """
@@ -30,7 +30,7 @@ STEERED_LAMBDA = Restraint(start=3.0, least=1e-3, most=1e5)
 class Lcca(Method):
     name = "lcca"
     enforces_budget = True
-    relative_rate = 6.0
+    relative_rate = 0.7
 
     contrastive: NonNegativeFloat = 1.0  # the weight of eq. 5
     dictionary: FilePath | None = None  # word pairs, for code-switched positives
@@ -39,6 +39,10 @@ class Lcca(Method):
     divergence: Literal["forward", "reverse"] = "forward"  # KL(teacher || student), or the other way
     penalty: NonNegativeFloat | None = None  # a fixed lambda; None steers it by the budget
     fisher_sentences: PositiveInt = 500
+
+    @property
+    def saves_plugin(self) -> bool:
+        return not self.consolidate
 
     def stages(self, job: Job) -> Iterator[Stage]:
         ffns = [penultimate_ffn(job.model, stack) for stack in STACKS]

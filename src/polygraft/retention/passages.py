@@ -60,11 +60,11 @@ class Passage:
 def fill(
     writer: Writer,
     scope: Scope,
-    passage: Passage,
+    origins: Sequence[Language],
     wanted: Sequence[tuple[Row, Iterable[Language]]],
     sampled: int | None = None,
 ) -> None:
-    """Add the wanted versions to rows, by way of English, and from a side that the base knows.
+    """Add the wanted versions to rows, by way of English, and from the first of `origins` that the base knows.
 
     `sampled` is a seed to sample them with: the base's first choices use too few of the words that it knows.
     """
@@ -73,7 +73,7 @@ def fill(
         jobs = []
         for row, languages in wanted:
             for language in [scope.english] if english_first else languages:
-                ways = (Direction(origin, language) for origin in (scope.english, *passage.given) if row.get(origin))
+                ways = (Direction(origin, language) for origin in (scope.english, *origins) if row.get(origin))
                 if language not in row and (way := next(filter(knows, ways), None)):
                     jobs.append((row, way))
         texts = writer.translate([(row[way.source], way) for row, way in jobs], sampled)

@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 from itertools import cycle, islice, permutations
 from typing import TypeVar
 
@@ -13,22 +14,15 @@ from polygraft.core.languages import Direction, Language
 from polygraft.models.families import Family
 from polygraft.retention.passages import Passage, Row, fill
 from polygraft.retention.scope import NEAR, Scope
+from polygraft.retention.survey import Teacher
 from polygraft.retention.writer import Writer
 from polygraft.training.examples import Examples
 
-T = TypeVar("T")
-OWN, ENG = 0.001, 0.25
-STRONG = 20.0  # BLEU of the pivot
+Option = TypeVar("Option")
+Line = tuple[Row, Direction]
 LANGUAGES_A_ROW = 2
 DIRECTIONS_A_ROW = 3
-
-
-@dataclass(frozen=True)
-class Teacher:
-    """The base's best way into a language."""
-
-    bleu: float
-    pivots: bool  # whether it goes by way of English
+TAUGHT_SOURCE = 0.3  # its weight in imitating the pivot, beside another language's: it has the bitext too
 
 
 @dataclass
@@ -38,7 +32,7 @@ class Rehearsal:
     family: Family  # the student's
     writer: Writer
     scope: Scope
-    passages: Sequence[Passage]
+    passages: Sequence[Passage]  # those of the lessons first
     teachers: dict[Language, Teacher]  # of each taught target
 
     def pivots(self, direction: Direction) -> bool:
@@ -49,52 +43,80 @@ class Rehearsal:
         return not is_direct and any(teacher.pivots for teacher in teachers) and self.scope.knows(onward)
 
     def kept(self, size: int, seed: int) -> Examples:
-        """About `size` examples of the kept directions, most of them on the text where there is most to lose."""
-        rng = np.random.default_rng(seed)
+        """Kept directions, as long as `size` pairs of the bitext, and most on the text with the most to lose."""
+        rng, lines = np.random.default_rng(seed), []
         stakes = np.array([passage.stake for passage in self.passages])
-        lines = []
         for passage, share in zip(self.passages, stakes / stakes.sum(), strict=True):
             count = math.ceil(size * share / DIRECTIONS_A_ROW * self.passages[0].length / passage.length)
-            rows = [_only(row, passage.given) for row in islice(cycle(passage.rows), count)]
-            wanted = [(row, self._draw_languages(LANGUAGES_A_ROW, passage.given, rng)) for row in rows]
-            fill(self.writer, self.scope, passage, wanted, sampled=seed)
-            for row, drawn in wanted:
-                present = [
-                    each for each in dict.fromkeys([self.scope.english, *passage.given, *drawn]) if row.get(each)
-                ]
-                lines += [(row, direction) for direction in self._draw_directions(passage, present, rng)]
+            lines += self._kept(passage, count, rng, seed)
         return self.encode(lines)
 
     def transfer(self, size: int, seed: int) -> Examples:
-        """About `size` real target sentences, with sources that the base wrote in other languages."""
-        rng, scope = np.random.default_rng(seed), self.scope
-        lessons = [passage for passage in self.passages if passage.is_lesson]
-        lines = []
-        for passage in lessons:
-            target = passage.given[0]
-            sources = [each for each in scope.weights if each != target and scope.changes(Direction(each, target))]
-            weights = [
-                min(scope.weights[each], NEAR) * (OWN if each in passage.given else ENG if each == scope.english else 1)
-                for each in sources
-            ]
-            rows = list(islice(cycle(passage.rows), size // len(lessons) if sources else 0))
-            fill(self.writer, scope, passage, [(row, []) for row in rows[: len(passage.rows)]])
-            copies = [_only(row, [target, scope.english]) for row in rows]
-            wanted = [(row, _draw(sources, weights, 1, rng)) for row in copies]
-            fill(self.writer, scope, passage, wanted, sampled=seed)
-            lines += [(row, Direction(source, target)) for row, (source,) in wanted if row.get(source)]
-        return self.encode(lines)
+        """About `size` examples into the taught targets, from sources that the base wrote in other languages."""
+        rng, lessons = np.random.default_rng(seed), [passage for passage in self.passages if passage.is_lesson]
+        return self.encode(line for each in lessons for line in self._transfer(each, size // len(lessons), rng, seed))
 
-    def lesson(self, passage: Passage, size: int) -> Examples:
+    def lesson(self, passage: Passage) -> Examples:
         """Pairs of the bitext itself, with the English of each as its guide."""
-        fill(self.writer, self.scope, passage, [(row, []) for row in passage.rows[:size]])
-        return self.encode((row, Direction(*passage.given).reversed()) for row in passage.rows[:size])
+        fill(self.writer, self.scope, passage.given, [(row, []) for row in passage.rows])
+        return self.encode((row, Direction(*passage.given).reversed()) for row in passage.rows)
 
-    def encode(self, lines: Iterable[tuple[Row, Direction]]) -> Examples:
+    def encode(self, lines: Iterable[Line]) -> Examples:
         by_direction = defaultdict(list)
         for row, direction in lines:
             by_direction[direction].append(row)
         return Examples.join(self._encode(rows, direction) for direction, rows in by_direction.items())
+
+    def _kept(self, passage: Passage, count: int, rng: np.random.Generator, seed: int) -> list[Line]:
+        scope, english = self.scope, self.scope.english
+        rows = [_only(row, passage.given) for row in islice(cycle(passage.rows), count)]
+        fill(self.writer, scope, passage.given, [(row, []) for row in rows], sampled=seed)
+        # People's sentences show the student real input; the base's own show it the paths that decoding takes.
+        rows = [_only(row, [english]) if row.get(english) and rng.random() < 0.5 else row for row in rows]
+        wanted = []
+        for row in rows:
+            free = {language: weight for language, weight in scope.weights.items() if language not in row}
+            wanted.append((row, _draw(free, LANGUAGES_A_ROW, rng)))
+        fill(self.writer, scope, passage.given, wanted, sampled=seed)
+        holds = cache(partial(self._holds, passage))
+        lines = []
+        for row in rows:
+            present = map(Direction._make, permutations(filter(row.get, row), 2))
+            held = {direction: scope.weight(direction) for direction in present if holds(direction)}
+            lines += [(row, direction) for direction in _draw(held, DIRECTIONS_A_ROW, rng)]
+        return lines
+
+    def _holds(self, passage: Passage, direction: Direction) -> bool:
+        if not self.scope.keeps(direction) or self.pivots(direction):
+            return False  # to hold a model to a weak direct translation only fights the lesson
+        if passage.is_lesson and self.scope.changes(direction):  # unless it is the pivot's own second leg
+            return direction not in self.scope.taught and self._imitates(direction.target)
+        return True
+
+    def _imitates(self, target: Language) -> bool:
+        return target in self.teachers and self.teachers[target].is_strong_pivot
+
+    def _transfer(self, passage: Passage, count: int, rng: np.random.Generator, seed: int) -> list[Line]:
+        """Back-translation keeps the real target. But a strong pivot's translation of the new source is truer to it."""
+        scope, (target, taught_source) = self.scope, passage.given
+        imitates = self._imitates(target)
+        sources = {each: min(weight, NEAR) for each, weight in scope.weights.items() if each != target}
+        sources = {each: weight for each, weight in sources.items() if scope.changes(Direction(each, target))}
+        if taught_source in sources:
+            sources[taught_source] *= TAUGHT_SOURCE * imitates
+        if imitates:
+            sources[scope.english] = 0
+        if not (sources := {each: weight for each, weight in sources.items() if weight}):
+            return []
+        if not imitates:
+            fill(self.writer, scope, passage.given, [(row, []) for row in passage.rows[:count]])
+        start = [target] if imitates else [target, scope.english]
+        wanted = [(_only(row, start), _draw(sources, 1, rng)) for row in islice(cycle(passage.rows), count)]
+        fill(self.writer, scope, passage.given, wanted, sampled=seed)
+        if imitates:
+            wanted = [(_only(row, drawn), drawn) for row, drawn in wanted]
+            fill(self.writer, scope, list(sources), [(row, [target]) for row, _ in wanted])
+        return [(row, Direction(source, target)) for row, (source,) in wanted if row.get(source) and row.get(target)]
 
     def _encode(self, rows: list[Row], direction: Direction) -> Examples:
         source, target = direction
@@ -106,27 +128,12 @@ class Rehearsal:
         targets = self.family.encode_targets([row[target] for row in rows], direction)
         return Examples.of(source=sources, target=targets, guide=guides).fitting(self.family)
 
-    def _holds(self, passage: Passage, direction: Direction) -> bool:
-        if not self.scope.keeps(direction) or self.pivots(direction):
-            return False  # to hold a model to a weak direct translation only fights the lesson
-        if passage.is_lesson and self.scope.changes(direction):  # unless the base has more to lose than to gain
-            teacher = self.teachers.get(direction.target)
-            return direction not in self.scope.taught and bool(teacher and teacher.pivots and teacher.bleu >= STRONG)
-        return True
-
-    def _draw_languages(self, count: int, given: list[Language], rng: np.random.Generator) -> list[Language]:
-        free = {each: weight for each, weight in self.scope.weights.items() if each not in (self.scope.english, *given)}
-        return _draw(list(free), list(free.values()), count, rng)
-
-    def _draw_directions(self, passage: Passage, present: list[Language], rng: np.random.Generator) -> list[Direction]:
-        held = [each for each in map(Direction._make, permutations(present, 2)) if self._holds(passage, each)]
-        return _draw(held, [self.scope.weight(direction) for direction in held], DIRECTIONS_A_ROW, rng)
-
 
 def _only(row: Row, languages: list[Language]) -> Row:
     return {language: row[language] for language in languages if language in row}
 
 
-def _draw(options: list[T], weights: list[float], count: int, rng: np.random.Generator) -> list[T]:
+def _draw(weights: dict[Option, float], count: int, rng: np.random.Generator) -> list[Option]:
     """Up to `count` options without replacement, by their weights."""
-    return [options[index] for index in np.argsort(rng.exponential(size=len(options)) / weights)[:count]]
+    options = list(weights)
+    return [options[index] for index in np.argsort(rng.exponential(size=len(options)) / [*weights.values()])[:count]]

@@ -1,33 +1,70 @@
 """How well the base translates each language on each kind of text, found without references by a round trip."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass
+from itertools import cycle, islice
 
 from polygraft.core.languages import Direction, Language
 from polygraft.core.progress import log
 from polygraft.data.identify import is_other_language
 from polygraft.evaluation.scores import bleu
 from polygraft.retention.passages import ASSUMED, HELD_OUT, Passage, Row, fill
-from polygraft.retention.rehearsal import Teacher
 from polygraft.retention.scope import Scope
 from polygraft.retention.writer import Writer
 
 GLANCE = 12  # sentences of a passage that tell whether the base knows a language at all
 UNKNOWN_BELOW = 2.0
+STRONG = 20.0  # BLEU from which a pivot is worth imitating
+AT_HOME = 8.0  # a base that reaches this on no text at hand has its strengths elsewhere
+HOME_TRIPS, HOME_COPIES = 3, 4
 
 
-def survey(writer: Writer, scope: Scope, passages: Sequence[Passage]) -> Scope:
-    """Note each passage's strengths, and drop from the scope the languages that the base only claims to know."""
+@dataclass(frozen=True)
+class Teacher:
+    """The base's best way into a taught language."""
+
+    bleu: float
+    pivots: bool  # whether it goes by way of English
+
+    @property
+    def is_strong_pivot(self) -> bool:
+        return self.pivots and self.bleu >= STRONG
+
+
+def survey(writer: Writer, scope: Scope, passages: list[Passage], seed: int) -> Scope:
+    """Note each passage's strengths, and drop from the scope the languages that the base only claims to know.
+
+    A base that is poor at all of the passages writes one more, or there would be no telling what it forgets.
+    """
     foreign = [language for language in scope.watched if language != scope.english]
-    glances = [
-        _round_trips(writer, scope, passage, _copies(passage.held_out[:GLANCE]), foreign) for passage in passages
-    ]
-    unknown = [each for each in foreign if max(glance.get(each, ASSUMED) for glance in glances) < UNKNOWN_BELOW]
-    scope = scope.without(unknown)
+
+    def glance(passage: Passage) -> dict[Language, float]:
+        return _round_trips(writer, scope, passage, [dict(row) for row in passage.held_out[:GLANCE]], foreign)
+
+    glances = [glance(passage) for passage in passages]
+    if max((value for found in glances for value in found.values()), default=AT_HOME) < AT_HOME:
+        passages.append(home_text(writer, scope, Passage.general(scope.english, seed), seed))
+        glances.append(glance(passages[-1]))
+    best = {language: max(found.get(language, ASSUMED) for found in glances) for language in foreign}
+    known = scope.without(language for language in foreign if best[language] < UNKNOWN_BELOW)
     for passage in passages:
-        passage.strength = _round_trips(writer, scope, passage, passage.held_out[:HELD_OUT], scope.watched)
+        passage.strength = _round_trips(writer, known, passage, passage.held_out[:HELD_OUT], known.watched)
         log.debug("%s: %s", passage.name, {str(each): round(value, 1) for each, value in passage.strength.items()})
-    return scope
+    return known
+
+
+def home_text(writer: Writer, scope: Scope, general: Passage, seed: int) -> Passage:
+    """Text of the kind that the base was trained on: where sampled round trips take any other text."""
+    ways = [Direction(scope.english, language) for language in scope.watched]
+    ways = [way for way in ways if scope.knows(way) and scope.knows(way.reversed())]
+    texts = [row[scope.english] for row in general.rows] * HOME_COPIES if ways else []
+    for trip in range(HOME_TRIPS):
+        routes = list(islice(cycle(ways), trip, trip + len(texts)))
+        abroad = writer.translate(list(zip(texts, routes, strict=True)), seed)
+        texts = writer.translate(
+            [(text, way.reversed()) for text, way in zip(abroad, routes, strict=True) if text], seed
+        )
+    return Passage.of_text("base-written", scope.english, filter(None, texts), seed)
 
 
 def strength(passage: Passage, direction: Direction) -> float:
@@ -35,14 +72,10 @@ def strength(passage: Passage, direction: Direction) -> float:
     return min((passage.strength[side] for side in direction if side in passage.strength), default=ASSUMED)
 
 
-def _copies(rows: list[Row]) -> list[Row]:
-    return [dict(row) for row in rows]
-
-
 def _round_trips(
     writer: Writer, scope: Scope, passage: Passage, rows: list[Row], languages: list[Language]
 ) -> dict[Language, float]:
-    fill(writer, scope, passage, [(row, languages) for row in rows])
+    fill(writer, scope, passage.given, [(row, languages) for row in rows])
     english = scope.english
     outward = [Direction(english, language) for language in languages]
     returning = [way.target for way in outward if scope.knows(way) and scope.knows(way.reversed())]
@@ -51,7 +84,7 @@ def _round_trips(
         return dict.fromkeys(returning, 0.0)
     if set(returning).isdisjoint(passage.given):
         originals = [row for row in rows if row.get(english)]
-    fill(writer, scope, replace(passage, given=[]), [(row, returning) for row in originals])
+    fill(writer, scope, [], [(row, returning) for row in originals])
     requests = {
         (language, index): (row[language], Direction(language, english))
         for language in returning

@@ -7,7 +7,7 @@ from statistics import fmean
 from polygraft.core.languages import ENGLISH, Direction
 from polygraft.core.results import Outcome, Verdict
 
-BITEXT_LIKE = ("in-domain", "validation")
+BITEXT_LIKE = ("in-domain", "validation", "base-written")
 
 
 def judge(outcomes: Sequence[Outcome], budget: float, *, enforced: bool) -> Verdict:

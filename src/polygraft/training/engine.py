@@ -55,6 +55,7 @@ class Engine:
             for weight, original in originals.items():
                 weight.data = original
             network.requires_grad_(False).eval().cpu()
+            torch.cuda.empty_cache()  # CTranslate2 has its own allocator
 
 
 @dataclass

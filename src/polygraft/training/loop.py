@@ -16,7 +16,7 @@ from polygraft.training.engine import Engine, Pass
 from polygraft.training.monitor import History, Reading
 from polygraft.training.stage import Stage
 
-CHECKS = 8  # in a stage; more in a long one
+CHECKS = 6  # in a stage; more in a long one
 MOST_STEPS_BETWEEN_CHECKS = 2000
 SECONDS_BETWEEN_CHECKPOINTS = 300
 
@@ -70,7 +70,7 @@ class Trainer:
                 "Start a new run with a lower learning rate, or with --precision fp32."
             )
         for name, group in zip(self.stage.parameters, self.optimizer.param_groups, strict=True):
-            group["lr"] = self.stage.rates[name] * self.stage.rate_at(step)
+            group["lr"] = self.stage.rates[name] * self.stage.rate_at(step) * self.stage.pace(restraint)
         self.scaler.step(self.optimizer)
         self.scaler.update()
         return {name: float(value) for name, value in losses.items()}

@@ -1,5 +1,6 @@
 """What a method hands to the loop."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -27,6 +28,7 @@ class Restraint:
     start: float
     least: float
     most: float
+    slows: bool = False  # whether the learning rate falls as it rises: much of the drift is the steps' own noise
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,9 @@ class Stage:
     restraint: Restraint | None = None  # None: the stage does not answer to the forgetting budget
     dropout: bool = False
     checks: int | None = None  # how often to validate, if the usual is too seldom
+
+    def pace(self, restraint: float) -> float:
+        return math.sqrt(self.restraint.start / restraint) if self.restraint and self.restraint.slows else 1.0
 
     def rate_at(self, step: int) -> float:
         """The share of the peak rate: a short warm-up, then a straight line down to zero."""

@@ -1,6 +1,6 @@
 """Passes without gradients: storing a teacher's predictions, and measuring a model against examples."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -36,18 +36,20 @@ def taught(engine: Engine, examples: Examples, *, trust: float = 1.0, through: s
             yield plain.with_column("ids", ids).with_column("probs", probs, pa.list_(pa.float32()))
 
 
-def sentence_losses(engine: Engine, examples: Examples) -> tuple[np.ndarray, np.ndarray]:
+def sentence_losses(
+    engine: Engine, examples: Examples, per_token: Callable[[Pass], torch.Tensor]
+) -> tuple[np.ndarray, np.ndarray]:
     """Each row's summed loss, and the number of tokens that it is summed over."""
     sums, counts = np.zeros(len(examples)), np.zeros(len(examples))
     for forward in _passes(engine, examples):
-        rows = _by_row(forward, token_losses(forward))
+        rows = _by_row(forward, per_token(forward))
         sums[forward.batch.indices] = [row.sum() for row in rows]
         counts[forward.batch.indices] = [len(row) for row in rows]
     return sums, counts
 
 
 def mean_loss(engine: Engine, examples: Examples) -> float:
-    sums, counts = sentence_losses(engine, examples)
+    sums, counts = sentence_losses(engine, examples, token_losses)
     return float(sums.sum() / counts.sum())
 
 
@@ -63,9 +65,9 @@ def _likeliest(forward: Pass, trust: float) -> tuple[torch.Tensor, torch.Tensor]
     for rows, log_probs in forward.distributions():
         labels = forward.labels[rows, None]
         of_label = log_probs.gather(1, labels).exp()
-        others = log_probs.scatter_(1, labels, -torch.inf).topk(TOP - 1)
-        ids.append(torch.cat([labels, others.indices], dim=1))
-        probs.append(torch.cat([trust * of_label + 1 - trust, trust * others.values.exp()], dim=1))
+        other_log_probs, others = log_probs.scatter_(1, labels, -torch.inf).topk(TOP - 1)
+        ids.append(torch.cat([labels, others], dim=1))
+        probs.append(torch.cat([trust * of_label + 1 - trust, trust * other_log_probs.exp()], dim=1))
     return torch.cat(ids).int(), torch.cat(probs)
 
 

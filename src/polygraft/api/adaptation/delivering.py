@@ -8,7 +8,7 @@ from polygraft.api.adaptation.inputs import Inputs
 from polygraft.api.adaptation.memory import TAUGHT
 from polygraft.core.errors import InputError
 from polygraft.core.files import remove, write_text
-from polygraft.core.languages import Direction
+from polygraft.core.languages import ENGLISH, Direction
 from polygraft.core.results import Outcome, Report
 from polygraft.core.runs import Run
 from polygraft.methods.base import Job
@@ -17,7 +17,8 @@ from polygraft.models.families import Family
 from polygraft.models.loading import load
 from polygraft.modules.plugin import PluginDecoder
 from polygraft.report import render_card, render_page
-from polygraft.retention.audit import Audit, References
+from polygraft.retention.audit import Audit, Probe, References
+from polygraft.retention.probing import probes
 from polygraft.training.engine import Engine
 
 SNIPPET = """\
@@ -61,7 +62,7 @@ class Candidate:
             self.decoder = decoder_of(load(self.folder))
         return [*audit.measure(self.decoder, audit.references), *audit.estimates(self.job.engine)]
 
-    def since(self, first_base: str, references: list[References], notes: list[str]) -> list[Outcome]:
+    def since(self, first_base: str, last: Audit, test: list[References], notes: list[str]) -> list[Outcome]:
         """The same audit against the model that the first of several runs began with."""
         try:
             first = load(first_base)
@@ -71,15 +72,11 @@ class Candidate:
         rehearsal, scope = self.job.rehearsal, self.job.rehearsal.scope
         scope = replace(scope, family=first.family, named=[], zero_shot=[])
         rehearsal = replace(rehearsal, family=first.family, scope=scope, teachers={})
-        probes = Audit.probes_of(Engine(first, self.job.engine.hardware), rehearsal)
-        taught = [*self.inputs.memory.taught, *scope.taught]  # these were meant to move
-        probes = [
-            probe
-            for probe in probes
-            if not (probe.direction in taught or _follows(probe.direction, probe.text, taught))
-        ]
-        audit = Audit(probes, [], references, partial(decoder_for, first_base))
-        return [*audit.measure(self.decoder, references), *audit.estimates(self.job.engine)]
+        taught = [*self.inputs.memory.taught, *scope.taught]
+        found = probes(Engine(first, self.job.engine.hardware), rehearsal)
+        kept = [probe for probe in found if not _meant_to_move(probe, taught)]
+        audit = Audit(kept, [], [*test, *last.references], partial(decoder_for, first_base), last.rehearsed)
+        return [*audit.measure(self.decoder, audit.references), *audit.estimates(self.job.engine)]
 
     def deliver(self, report: Report, run: Run) -> None:
         destination = run.plugin if self.job.plugin else run.model
@@ -93,8 +90,9 @@ class Candidate:
         run.finish(report)
 
 
-def _follows(direction: Direction, text: str, taught: list[Direction]) -> bool:
-    return text != "general" and any(direction.target == each.target for each in taught)
+def _meant_to_move(probe: Probe, taught: list[Direction]) -> bool:
+    into_a_target = any(probe.direction.target == direction.target for direction in taught)
+    return into_a_target and (probe.text != "general" or not any(map(ENGLISH.matches, probe.direction)))
 
 
 def _snippet(family: Family, direction: Direction) -> str:

@@ -9,7 +9,6 @@ from polygraft.api.adaptation.inputs import Inputs
 from polygraft.core.errors import InputError
 from polygraft.core.languages import Language
 from polygraft.core.progress import log
-from polygraft.core.recipe import Recipe
 from polygraft.core.results import VocabularyAccount
 from polygraft.core.runs import Run
 from polygraft.data import store
@@ -21,18 +20,20 @@ from polygraft.models import vocabulary
 from polygraft.models.decoding import decoder_for
 from polygraft.models.families import Family
 from polygraft.models.model import Model
-from polygraft.retention.audit import References
-from polygraft.retention.passages import Passage
+from polygraft.retention.audit import Audit, References
+from polygraft.retention.passages import Passage, fill
+from polygraft.retention.probing import back_translated, probes, watches
 from polygraft.retention.rehearsal import Rehearsal
 from polygraft.retention.survey import survey, teachers
 from polygraft.retention.writer import Writer
 from polygraft.training.engine import Engine
 from polygraft.training.examples import LONGEST, Examples
 
+GUARDED = 6  # languages whose splitting new subwords must not change
 STUDIED = 200_000  # pairs of a bitext that the vocabulary is audited on
 
 
-def audit_vocabulary(model: Model, inputs: Inputs, *, grow: bool) -> vocabulary.Growth:
+def audit_vocabulary(model: Model, inputs: Inputs, writer: Writer, *, grow: bool) -> vocabulary.Growth:
     texts: dict[Language, list[str]] = {}
     for bitext in [*(lesson.training.sample(STUDIED, 0) for lesson in inputs.lessons), *inputs.glossaries]:
         for language, lines in zip(bitext.direction, (bitext.sources, bitext.targets), strict=True):
@@ -41,21 +42,23 @@ def audit_vocabulary(model: Model, inputs: Inputs, *, grow: bool) -> vocabulary.
         missing = vocabulary.audit(model.family, (line for lines in texts.values() for line in lines))
         return vocabulary.Growth([], VocabularyAccount(missing_characters=missing))
     # The more old text the new subwords are checked against, the less they change how it is split.
-    english = inputs.scope.english
-    if english not in inputs.new_languages:
-        texts.setdefault(english, []).extend(row[english] for row in Passage.general(english, 0).rows)
+    scope, general = inputs.scope, Passage.general(inputs.scope.english, 0)
+    if inputs.new_languages:
+        fill(writer, scope, [], [(row, scope.watched[:GUARDED]) for row in general.rows], sampled=0)
+    for row in general.rows:
+        for language in (language for language in row if language not in inputs.new_languages):
+            texts.setdefault(language, []).append(row[language])
     return vocabulary.extend(model, texts, inputs.new_languages)
 
 
-def prepare_job(engine: Engine, inputs: Inputs, recipe: Recipe, run: Run, notes: list[str]) -> Job:
-    family, seed = engine.model.family, recipe.seed
+def prepare_job(engine: Engine, inputs: Inputs, writer: Writer, run: Run, seed: int, notes: list[str]) -> Job:
+    family = engine.model.family
     bitexts = [lesson.training for lesson in inputs.lessons]
     by_direction = {bitext.direction: bitext for bitext in bitexts}
     bitexts += [glossary_lesson(glossary, by_direction[glossary.direction]) for glossary in inputs.glossaries]
     examples = [_tokenized(family, bitext, notes) for bitext in bitexts]
-    writer = Writer(partial(decoder_for, inputs.checkpoint, exact=not recipe.fast), run.work / "written")
     passages = list(_passages(inputs, seed))
-    scope = survey(writer, inputs.scope, passages)
+    scope = survey(writer, inputs.scope, passages, seed)
     rehearsal = Rehearsal(family, writer, scope, passages, teachers(writer, scope, passages))
     log.info("Keeping %d languages, and verifying %s", len(rehearsal.scope.weights), _listed(rehearsal))
     old = [each for lesson in inputs.old for each in (lesson.training, lesson.training.reversed()) if len(each)]
@@ -63,10 +66,12 @@ def prepare_job(engine: Engine, inputs: Inputs, recipe: Recipe, run: Run, notes:
     return Job(engine, bitexts, examples, old, rehearsal, run.work, seed)
 
 
-def validation_references(inputs: Inputs) -> list[References]:
-    old = [lesson.validation for lesson in inputs.old]
-    bitexts = [*(lesson.validation for lesson in inputs.lessons), *inputs.dev]
-    return [*references(inputs, bitexts, "validation"), *(References(each, "kept", "human", "old") for each in old)]
+def prepare_audit(job: Job, inputs: Inputs, *, rehearsed: bool) -> Audit:
+    found = references(inputs, [*(lesson.validation for lesson in inputs.lessons), *inputs.dev], "validation")
+    found += [References(lesson.validation, "kept", "human", "old") for lesson in inputs.old]
+    found += back_translated(job.rehearsal, {each.bitext.direction for each in found})
+    measures = probes(job.engine, job.rehearsal), watches(job.engine, job.rehearsal, found)
+    return Audit(*measures, found, partial(decoder_for, inputs.checkpoint), rehearsed, inputs.glossaries)
 
 
 def references(inputs: Inputs, bitexts: list[Bitext], text: str) -> list[References]:
