@@ -17,6 +17,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
 
+import transformers
+
 import polygraft
 from polygraft.models.decoding import decoder_for
 from polygraft.models.engines import Search
@@ -109,7 +111,8 @@ def bitext(options, experiment, pair):
     return [options.out / f"first{file.suffix}" for file in files]
 
 
-def run(options, experiment, seed):
+def run(options, experiment, seed, label=None):
+    options.out.mkdir(exist_ok=True)
     base = options.beds / experiment.model if experiment.model == TINY else experiment.model
     scoring = f"scores-{options.every}{'-quick' * options.quick}.json"
     method_options, model = dict(option.split("=") for option in options.set), base
@@ -117,7 +120,7 @@ def run(options, experiment, seed):
     for pair in experiment.pairs.split():
         name = "-".join(
             [
-                options.experiment,
+                label or options.experiment,
                 options.method,
                 *options.set,
                 *["plain"] * options.no_fast,
@@ -147,8 +150,8 @@ def run(options, experiment, seed):
                 )
 
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+def arguments(description):
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("beds", type=Path)
     parser.add_argument("experiment", choices=EXPERIMENTS)
     parser.add_argument("--method", default="graft")
@@ -162,9 +165,13 @@ if __name__ == "__main__":
     parser.add_argument("--skip", metavar="TEST_SET")
     parser.add_argument("--no-score", action="store_true")
     parser.add_argument("--out", type=Path, default=Path("runs"))
-    arguments = parser.parse_args()
     logging.basicConfig(format="%(message)s")
     logging.getLogger("polygraft").setLevel(logging.DEBUG)
-    arguments.out.mkdir(exist_ok=True)
-    for each in arguments.seeds:
-        run(arguments, EXPERIMENTS[arguments.experiment], each)
+    transformers.utils.logging.disable_progress_bar()
+    return parser
+
+
+if __name__ == "__main__":
+    chosen = arguments(__doc__).parse_args()
+    for each in chosen.seeds:
+        run(chosen, EXPERIMENTS[chosen.experiment], each)

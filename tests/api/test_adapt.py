@@ -4,16 +4,13 @@ import json
 import shutil
 
 import pytest
-import torch
 import yaml
 from bitexts import QUICK, sentences, write_bitext
 from filelock import FileLock
 
 import polygraft
-from polygraft.api.adaptation import learning
 from polygraft.cli.main import main
 from polygraft.core.errors import InputError
-from polygraft.core.results import Outcome
 from polygraft.training import loop
 
 pytestmark = pytest.mark.usefixtures("fluent_base")
@@ -75,7 +72,7 @@ def test_a_budget_that_cannot_be_met_exits_with_3(command, tmp_path):
     status, printed, _ = command("--data", *write_bitext(tmp_path), "--budget", 0, "--keep", "fr-de")
     report = json.loads((tmp_path / "run" / "report.json").read_text())
     assert status == 3 and "budget" in printed
-    assert "50% of the change" in report["notes"][-1] and (tmp_path / "run" / "model").is_dir()
+    assert "caution 1 of 1" in report["notes"][-1] and (tmp_path / "run" / "model").is_dir()
 
 
 def test_a_baseline_is_reported_against_the_budget_but_never_steered(adapt):
@@ -201,16 +198,3 @@ def test_a_second_run_keeps_what_the_first_taught_and_reports_against_the_first_
     }
     assert second.report.first_base == str(checkpoints["nllb"])
     assert {"de-fr", "cs-de"} <= {each.direction for each in second.report.outcomes_since_first_base}
-
-
-def test_settling_keeps_as_much_of_the_change_as_the_budget_allows():
-    """Forgetting grows with the square of the change: 1.125 BLEU needs two thirds of it to lose 0.5."""
-    network = torch.nn.Linear(1, 1, bias=False).requires_grad_(False)
-    network.weight.fill_(1.0)
-
-    def verify():
-        about = {"direction": "de-en", "group": "kept", "evidence": "agreement", "text": "general", "sentences": 9}
-        return [Outcome(**about, change=-1.125 * network.weight.item() ** 2)]
-
-    _, share = learning.settle(network, {"weight": torch.ones(1, 1)}, verify, 0.5)
-    assert 0.64 < share == pytest.approx(network.weight.item()) and share <= 2 / 3

@@ -41,3 +41,10 @@ def test_weak_directions_do_not_thin_out_the_mean():
 def test_the_taught_direction_never_counts(changes, gain):
     kept = [outcome(f"{code}-en", change) for code, change in zip(("de", "fr", "cs", "es"), changes, strict=False)]
     assert verdict(*kept, outcome("de-fr", gain, "test", "human", "supervised")) == verdict(*kept)
+
+
+@pytest.mark.parametrize(("text", "error", "loss"), [("validation", 0, 2), ("validation", 1, 1), ("test", 1, 2)])
+def test_a_loss_on_a_small_validation_set_is_partly_put_down_to_chance(text, error, loss):
+    measured = outcome("de-en", -2, text, "human")
+    measured.interval = (-2 - 1.96 * error, -2 + 1.96 * error)
+    assert verdict(measured).worst_loss == pytest.approx(loss)

@@ -1,10 +1,11 @@
 """Teach a model a bitext, keep the rest, and report on both."""
 
+import math
 import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,20 +13,22 @@ from typing import Any
 
 from polygraft.api.adaptation.delivering import Candidate
 from polygraft.api.adaptation.inputs import Inputs, read_inputs
-from polygraft.api.adaptation.learning import learn, settle
+from polygraft.api.adaptation.learning import Learnt, learn, trimmer
 from polygraft.api.adaptation.preparing import audit_vocabulary, prepare_audit, prepare_job, references
 from polygraft.api.adaptation.settings import gather
 from polygraft.core.errors import InputError
 from polygraft.core.files import remove, write_text
 from polygraft.core.progress import log
 from polygraft.core.recipe import Recipe, read_recipe
-from polygraft.core.results import Report
+from polygraft.core.results import Outcome, Report
 from polygraft.core.runs import Run
 from polygraft.data.reading import Data
 from polygraft.methods.base import Job, Method
 from polygraft.methods.registry import method_named
 from polygraft.models.decoding import decoder_for
 from polygraft.models.loading import load
+from polygraft.retention.audit import Audit
+from polygraft.retention.settling import settle
 from polygraft.retention.verdict import judge
 from polygraft.retention.writer import Writer
 from polygraft.training.engine import Engine
@@ -81,12 +84,8 @@ def _adapt(recipe: Recipe, method: Method, inputs: Inputs, hardware: Hardware, r
         learnt = learn(method, job, audit, inputs.lessons, recipe.budget, growth.rows)
     with _timed("verifying", seconds):
         candidate = Candidate(job, inputs, recipe.model)
-        changes = learnt.changes if method.enforces_budget else {}
-        outcomes, share = settle(model.network, changes, partial(candidate.verify, audit), recipe.budget)
-        if share < 1:
-            notes.append(
-                f"The weights were moved back towards the base to forget less: {share:.0%} of the change is kept."
-            )
+        enforced = method.enforces_budget and not job.plugin
+        outcomes = _verify(candidate, audit, learnt, recipe.budget if enforced else math.inf, notes)
         test = references(inputs, inputs.test, "test")
         outcomes = [*audit.measure(candidate.decoder, test), *outcomes]
         first_base = inputs.memory.first_base
@@ -104,7 +103,7 @@ def _adapt(recipe: Recipe, method: Method, inputs: Inputs, hardware: Hardware, r
         parameters_after=model.network.num_parameters(),
         parameters_trained=learnt.parameters,
         plugin=job.plugin is not None,
-        verdict=judge(outcomes, recipe.budget, enforced=bool(changes)),
+        verdict=judge(outcomes, recipe.budget, enforced=enforced),
         outcomes=outcomes,
         first_base=first_base,
         outcomes_since_first_base=since_first,
@@ -115,6 +114,15 @@ def _adapt(recipe: Recipe, method: Method, inputs: Inputs, hardware: Hardware, r
         notes=notes,
     )
     candidate.deliver(report, run)
+
+
+def _verify(candidate: Candidate, audit: Audit, learnt: Learnt, budget: float, notes: list[str]) -> list[Outcome]:
+    when_needed = cache(partial(trimmer, candidate.job, learnt))
+    checks = partial(candidate.estimate, audit), partial(candidate.measure, audit)
+    outcomes, caution = settle(lambda caution: when_needed().trim(caution), *checks, budget)
+    if caution:
+        notes.append(f"To forget less, the change was trimmed back towards the base, with caution {caution:g} of 1.")
+    return outcomes
 
 
 def _resolve(method: Method, job: Job, recipe: Recipe, run: Run) -> Method:

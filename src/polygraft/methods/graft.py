@@ -35,13 +35,12 @@ class Graft(Method):
 
     def choose(self, job: Job) -> dict[str, object]:
         size = sum(parameter.numel() for parameter in job.model.network.parameters())
-        teachers = job.rehearsal.teachers.values()
+        has_pivot = any(teacher.is_strong_pivot for teacher in job.rehearsal.teachers.values())
         return super().choose(job) | {
             "layers": _layers_that_fit(job),
             "embeddings": size < SMALL_MODEL,
-            "transfer": 1.5 if any(teacher.is_strong_pivot for teacher in teachers) else 0.25,
-            # More for a better teacher, but never so much that it could outvote a real translation.
-            "trust": round(min(0.5, *(teacher.bleu / 50 for teacher in teachers)), 2),
+            "transfer": 1.5 if has_pivot else 0.25,
+            "trust": 0.5 if has_pivot else 0.0,  # any more, and the teacher could outvote a real translation
         }
 
     def stages(self, job: Job) -> Iterator[Stage]:

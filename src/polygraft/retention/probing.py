@@ -6,7 +6,7 @@ from polygraft.core.languages import Direction
 from polygraft.data.bitext import Bitext
 from polygraft.retention.audit import Probe, References
 from polygraft.retention.passages import HELD_OUT, Passage, fill
-from polygraft.retention.proxy import exposure, token_drift
+from polygraft.retention.proxy import WEAK_DIRECTION, exposure, token_drift
 from polygraft.retention.rehearsal import Rehearsal
 from polygraft.retention.survey import strength
 from polygraft.training.engine import Engine
@@ -67,6 +67,7 @@ def _probe(base: Engine, rehearsal: Rehearsal, passage: Passage, direction: Dire
     losses = _losses(base, examples) if rehearsal.pivots(direction) else [0.0] * len(examples)
     teacher = rehearsal.teachers.get(passage.given[0]) if passage.is_lesson else None
     exposed = exposure(strength(passage, direction), teacher.bleu if teacher else None)
+    exposed *= WEAK_DIRECTION if rehearsal.pivots(direction) else 1
     return Probe(direction, passage.name, "kept", exposed, examples, losses)
 
 

@@ -11,8 +11,9 @@ from polygraft.training.engine import Pass
 from polygraft.training.losses import divergence
 
 DOUBT = 2.0  # nats that a whole unit of lost confidence counts for
-SLOPE = 12.0  # BLEU for each nat a token
-UNREHEARSED = 2.0  # drift that nothing opposes is systematic, and costs more
+SLOPE = 15.0  # BLEU for each nat a token
+UNREHEARSED = 1.6  # drift that nothing opposes is systematic, and costs more
+WEAK_DIRECTION = 0.5  # the exposure of one that the base does better by way of English
 MOST_LOST = 30.0
 FULL_ROUND_TRIP = 10.0  # BLEU; text that the base is worse at has less to lose
 FULL_TEACHER = 30.0  # BLEU on the bitext; a base that is worse in the domain profits from drifting in it

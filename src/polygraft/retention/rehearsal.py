@@ -87,8 +87,10 @@ class Rehearsal:
         return lines
 
     def _holds(self, passage: Passage, direction: Direction) -> bool:
-        if not self.scope.keeps(direction) or self.pivots(direction):
-            return False  # to hold a model to a weak direct translation only fights the lesson
+        if not self.scope.keeps(direction):
+            return False
+        if self.pivots(direction):  # a weak direction is worth holding only where the lesson would narrow it
+            return direction.target in self.teachers and not (passage.is_lesson or self._imitates(direction.target))
         if passage.is_lesson and self.scope.changes(direction):  # unless it is the pivot's own second leg
             return direction not in self.scope.taught and self._imitates(direction.target)
         return True

@@ -8,6 +8,7 @@ from polygraft.core.languages import ENGLISH, Direction
 from polygraft.core.results import Outcome, Verdict
 
 BITEXT_LIKE = ("in-domain", "validation", "base-written")
+SPREAD = 1.0  # BLEU by which real changes in kept directions usually differ from zero
 
 
 def judge(outcomes: Sequence[Outcome], budget: float, *, enforced: bool) -> Verdict:
@@ -20,8 +21,8 @@ def judge(outcomes: Sequence[Outcome], budget: float, *, enforced: bool) -> Verd
     for outcome in outcomes:
         if outcome.group != "supervised":
             by_direction[outcome.direction].append(outcome)
-    worst = {name: min(_deciding(found), key=lambda each: each.change) for name, found in by_direction.items()}
-    lost = {name: max(0.0, -outcome.change) for name, outcome in worst.items()}
+    worst = {name: min(_deciding(found), key=_change) for name, found in by_direction.items()}
+    lost = {name: max(0.0, -_change(outcome)) for name, outcome in worst.items()}
     centric = [loss for name, loss in lost.items() if any(map(ENGLISH.matches, Direction.parse(name)))]
     mean, most = max(fmean(lost.values() or [0]), fmean(centric or [0])), max(lost.values(), default=0.0)
     return Verdict(
@@ -38,6 +39,14 @@ def judge(outcomes: Sequence[Outcome], budget: float, *, enforced: bool) -> Verd
 def budget_used(verdict: Verdict) -> float:
     """1 at the nearer of the two limits."""
     return max(verdict.mean_loss, verdict.worst_loss / 2) / max(verdict.budget, 1e-6)
+
+
+def _change(outcome: Outcome) -> float:
+    """A validation set may have 50 sentences. The less precise its BLEU, the more is put down to chance."""
+    if outcome.text == "test" or not outcome.interval:
+        return outcome.change
+    error = (outcome.interval[1] - outcome.interval[0]) / (2 * 1.96)
+    return outcome.change * SPREAD**2 / (SPREAD**2 + error**2)
 
 
 def _deciding(outcomes: list[Outcome]) -> list[Outcome]:

@@ -55,3 +55,11 @@ class Checkpoints:
     def _write(self, name: str, content: dict[str, Any]) -> None:
         with whole(self.folder / name) as scratch, scratch.open("wb") as file:
             torch.save(content, file)
+
+
+def on_disk(weights: Mapping[str, torch.Tensor], path: Path) -> dict[str, torch.Tensor]:
+    """A copy that takes no memory until it is used."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("wb") as file:
+        torch.save({name: weight.detach() for name, weight in weights.items()}, file)
+    return torch.load(path, mmap=True, weights_only=True)

@@ -6,6 +6,7 @@ from polygraft.core.progress import log
 from polygraft.training.stage import Stage
 
 PATIENCE = 3  # checks in a row that are clearly worse than the best
+TRIMMABLE = 1.5  # this share of the budget costs less to trim afterwards than to restrain in training
 TOLERANCE = 0.03  # BLEU goes on rising while the loss creeps up, so a later step wins a near tie
 
 
@@ -54,11 +55,11 @@ class History:
         self.finished = self.step >= stage.steps or overfits
 
     def _rank(self, reading: Reading) -> None:
-        """Judge a step by the loss expected after it is moved back towards the base, as far as the budget needs.
+        """Judge a step by the loss expected after it is trimmed as far as the budget needs.
 
-        To second order, keeping a share s of the change keeps s^2 of the forgetting and 1 - (1 - s)^2 of the gain.
+        Trimming that keeps 1 - (1 - s)^2 of the gain keeps roughly s^4 of the forgetting.
         """
-        share = max(1.0, reading.budget_used) ** -0.5
+        share = max(1.0, reading.budget_used) ** -0.25
         loss = reading.loss + max(0.0, self.first_loss - reading.loss) * (1 - share) ** 2
         if self.best_loss is None or loss <= self.best_loss * (1 + TOLERANCE):
             self.best_step, self.best_loss, self.setbacks = self.step, min(loss, self.best_loss or loss), 0
@@ -68,7 +69,7 @@ class History:
     def _steer(self, stage: Stage, budget_used: float) -> None:
         if bounds := stage.restraint:
             # Part of the drift is noise from the steps themselves, and goes as the learning rate falls.
-            allowed = 0.9 + stage.rate_at(self.step)
+            allowed = TRIMMABLE * (1 + stage.rate_at(self.step))
             factor = min(max(budget_used / allowed, 1 / 3), 3)
             self.restraint = min(max(self.restraint * factor, bounds.least), bounds.most)
 

@@ -26,7 +26,7 @@ def taught(engine: Engine, examples: Examples, *, trust: float = 1.0, through: s
             part = examples.table.slice(start, ROWS_AT_ONCE)
             read = Examples(pa.table({"source": part[through], "target": part["target"]}))
             ids, probs = [np.empty(0)] * len(read), [np.empty(0)] * len(read)
-            for forward in _passes(engine, read):
+            for forward in passes(engine, read):
                 top_ids, top_probs = _likeliest(forward, trust)
                 rows = zip(forward.batch.indices, _by_row(forward, top_ids), _by_row(forward, top_probs), strict=True)
                 for index, row_ids, row_probs in rows:
@@ -41,7 +41,7 @@ def sentence_losses(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's summed loss, and the number of tokens that it is summed over."""
     sums, counts = np.zeros(len(examples)), np.zeros(len(examples))
-    for forward in _passes(engine, examples):
+    for forward in passes(engine, examples):
         rows = _by_row(forward, per_token(forward))
         sums[forward.batch.indices] = [row.sum() for row in rows]
         counts[forward.batch.indices] = [len(row) for row in rows]
@@ -53,7 +53,7 @@ def mean_loss(engine: Engine, examples: Examples) -> float:
     return float(sums.sum() / counts.sum())
 
 
-def _passes(engine: Engine, examples: Examples) -> Iterator[Pass]:
+def passes(engine: Engine, examples: Examples) -> Iterator[Pass]:
     with torch.no_grad(), engine.hardware.autocast():
         for batch in by_length(examples, engine.area):
             yield Pass(engine, batch)

@@ -49,18 +49,22 @@ class Candidate:
     def folder(self) -> Path:
         return self.job.folder / "candidate"
 
-    def verify(self, audit: Audit) -> list[Outcome]:
+    def estimate(self, audit: Audit) -> list[Outcome]:
+        if plugin := self.job.plugin:  # the base itself serves the other directions
+            audit = replace(audit, probes=[probe for probe in audit.probes if plugin.serves(probe.direction)])
+        return audit.estimates(self.job.engine)
+
+    def measure(self, audit: Audit) -> list[Outcome]:
         remove(self.folder)
         if plugin := self.job.plugin:
             plugin.save(self.folder, self.base)
             self.decoder: Decoder = PluginDecoder(plugin)
-            audit.probes = [probe for probe in audit.probes if plugin.serves(probe.direction)]
         else:
             taught = dict.fromkeys([*self.inputs.memory.taught, *self.inputs.scope.taught])
             self.job.model.network.config.update({TAUGHT: [str(direction) for direction in taught]})
             self.job.model.save(self.folder)
             self.decoder = decoder_of(load(self.folder))
-        return [*audit.measure(self.decoder, audit.references), *audit.estimates(self.job.engine)]
+        return audit.measure(self.decoder, audit.references)
 
     def since(self, first_base: str, last: Audit, test: list[References], notes: list[str]) -> list[Outcome]:
         """The same audit against the model that the first of several runs began with."""

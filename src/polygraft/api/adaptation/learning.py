@@ -1,19 +1,19 @@
-"""Run a method's stages, then move the result back towards the base as far as the budget needs."""
+"""Run a method's stages, and note what they changed."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 
 import torch
 
 from polygraft.api.adaptation.memory import Lesson
 from polygraft.core.progress import log
-from polygraft.core.results import Curve, Outcome
+from polygraft.core.results import Curve
 from polygraft.methods.base import Job, Method, size_of, typical_size
 from polygraft.modules.new_rows import NewRows
 from polygraft.retention.audit import Audit
+from polygraft.retention.trimming import Trimmer
 from polygraft.retention.verdict import budget_used, judge
+from polygraft.training.checkpoints import on_disk
 from polygraft.training.examples import Examples
 from polygraft.training.loop import train
 from polygraft.training.monitor import Reading
@@ -21,7 +21,7 @@ from polygraft.training.stage import Stage
 from polygraft.training.teaching import mean_loss
 
 NEW_ROWS_RATE = 4.0  # they start from next to nothing, and each is seen seldom
-LEAST_SHARE = 0.5  # of the change: any further back, and the run would have little to show
+SAMPLED = 1000  # pairs that show the trimmer a layer's inputs
 
 
 @dataclass
@@ -29,6 +29,8 @@ class Learnt:
     curves: list[Curve] = field(default_factory=list)
     parameters: int = 0  # the most that a stage trained
     changes: dict[str, torch.Tensor] = field(default_factory=dict)  # of the base's own weights; mapped from disk
+    new: list[Examples] = field(default_factory=list)  # what the last stage learnt from
+    old: list[Examples] = field(default_factory=list)  # and what it rehearsed
 
 
 def learn(method: Method, job: Job, audit: Audit, lessons: list[Lesson], budget: float, rows: list[int]) -> Learnt:
@@ -49,12 +51,14 @@ def learn(method: Method, job: Job, audit: Audit, lessons: list[Lesson], budget:
     for number, stage in enumerate(method.stages(job)):
         job.rehearsal.writer.close()
         untouched = {name: stock[name] for name in stage.parameters if name in stock and name not in origins}
-        origins |= _on_disk(untouched, job.folder / f"origin-{number}.pt")
+        origins |= on_disk(untouched, job.folder / f"origin-{number}.pt")
         stage = _with_rows(stage, job, new_rows, method.schedule[2]) if new_rows else stage
         trained = sum(parameter.numel() for parameter in stage.parameters.values())
         log.info("%s: %d steps on %s weights (%s)", stage.name, stage.steps, f"{trained:,}", engine.hardware)
         history = train(engine, stage, partial(monitor, stage), job.folder / f"stage-{number}", job.seed)
         learnt.curves += [Curve(stage=stage.name, name=name, points=points) for name, points in history.curves.items()]
+        learnt.new = [pool for term in stage.terms if not term.restrains for pool in term.stream.pools]
+        learnt.old = [pool for term in stage.terms if term.restrains for pool in term.stream.pools]
         learnt.parameters = max(learnt.parameters, trained)
     learnt.changes = {name: origin.neg_().add_(stock[name]) for name, origin in origins.items()}
     if new_rows:
@@ -63,21 +67,13 @@ def learn(method: Method, job: Job, audit: Audit, lessons: list[Lesson], budget:
     return learnt
 
 
-def settle(
-    network: torch.nn.Module, changes: dict[str, torch.Tensor], verify: Callable[[], list[Outcome]], budget: float
-) -> tuple[list[Outcome], float]:
-    """Scale the changes down until `verify` is content. Returns its last outcomes, and the share that is left."""
-    weights, share = dict(network.named_parameters()), 1.0
-    while True:
-        outcomes = verify()
-        used = budget_used(judge(outcomes, budget, enforced=True))
-        if used <= 1 or share <= LEAST_SHARE or not changes:
-            return outcomes, share
-        smaller = max(LEAST_SHARE, share * max(0.8 if used < 10 else 0.0, 0.98 / used**0.5))
-        log.info("Forgetting is at %.0f%% of the budget: keeping %.0f%% of the change", 100 * used, 100 * smaller)
-        for name, change in changes.items():
-            weights[name].data.sub_(change, alpha=share - smaller)
-        share = smaller
+def trimmer(job: Job, learnt: Learnt) -> Trimmer:
+    def sample(pools: list[Examples]) -> Examples:
+        pairs = (Examples(pool.table.select(["source", "target"])) for pool in pools)
+        return Examples.join(pool.sample(-(-SAMPLED // len(pools)), job.seed) for pool in pairs)
+
+    old = sample(learnt.old) if learnt.old else job.old_examples(SAMPLED // 2)
+    return Trimmer(job.engine, learnt.changes, sample(learnt.new), old, job.folder / "trimming")
 
 
 def _with_rows(stage: Stage, job: Job, new_rows: NewRows, rate: float) -> Stage:
@@ -85,11 +81,3 @@ def _with_rows(stage: Stage, job: Job, new_rows: NewRows, rate: float) -> Stage:
     sizes = [size_of(table) / typical_size(job.model) for table in job.model.embeddings()]
     rates = {name: NEW_ROWS_RATE * rate * size for name, size in zip(parameters, sizes, strict=True)}
     return replace(stage, parameters={**stage.parameters, **parameters}, rates={**stage.rates, **rates})
-
-
-def _on_disk(weights: dict[str, torch.nn.Parameter], path: Path) -> dict[str, torch.Tensor]:
-    """A copy that takes no memory until it is used."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("wb") as file:
-        torch.save({name: weight.detach() for name, weight in weights.items()}, file)
-    return torch.load(path, mmap=True, weights_only=True)
