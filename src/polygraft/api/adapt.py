@@ -55,6 +55,7 @@ def adapt(
     method = method_named(asked.method, asked.options)
     if method.saves_plugin and (asked.add_language or asked.grow_vocabulary):
         raise InputError("A plug-in cannot hold new vocabulary. Leave out --add-language and --grow-vocabulary.")
+    method.check()
     with TemporaryDirectory(prefix="polygraft-") as dropped:
         inputs = read_inputs(asked, Path(dropped))
         hardware = Hardware.find(allows_fp16=inputs.scope.family.allows_fp16, precision=asked.precision)

@@ -86,6 +86,9 @@ class Method(BaseModel):
     def saves_plugin(self) -> bool:
         return False
 
+    def check(self) -> None:
+        """Raise now for any bad input that the method would only meet after the long work has begun."""
+
     @abstractmethod
     def stages(self, job: Job) -> Iterator[Stage]:
         """The stages in order. Each has been trained by the time that the next is asked for."""

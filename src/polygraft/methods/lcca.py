@@ -7,10 +7,11 @@ the penalty is added and weighted by the Fisher matrix (eq. 9); lambda is steere
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Literal
+from pathlib import Path
+from typing import Annotated, Literal
 
 import torch
-from pydantic import FilePath, NonNegativeFloat, PositiveInt
+from pydantic import AfterValidator, FilePath, NonNegativeFloat, PositiveInt
 from torch import nn
 
 from polygraft.methods.base import Job, Method
@@ -33,7 +34,9 @@ class Lcca(Method):
     relative_rate = 0.7
 
     contrastive: NonNegativeFloat = 1.0  # the weight of eq. 5
-    dictionary: FilePath | None = None  # word pairs, for code-switched positives
+    dictionary: Annotated[FilePath, AfterValidator(Path.resolve)] | None = (
+        None  # word pairs, for code-switched positives
+    )
     literal_copy: bool = False  # eq. 3 as written
     consolidate: bool = True  # False keeps the learning module as a plug-in
     divergence: Literal["forward", "reverse"] = "forward"  # KL(teacher || student), or the other way
@@ -43,6 +46,10 @@ class Lcca(Method):
     @property
     def saves_plugin(self) -> bool:
         return not self.consolidate
+
+    def check(self) -> None:
+        if self.dictionary:
+            Dictionary.read(self.dictionary)
 
     def stages(self, job: Job) -> Iterator[Stage]:
         ffns = [penultimate_ffn(job.model, stack) for stack in STACKS]

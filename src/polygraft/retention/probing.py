@@ -1,6 +1,7 @@
 """Choose what the audit measures, and record the base on it before anything is trained."""
 
 from collections.abc import Sequence
+from itertools import product
 
 from polygraft.core.languages import Direction
 from polygraft.data.bitext import Bitext
@@ -17,13 +18,12 @@ LEAST_SENTENCES = 8  # fewer say nothing about a direction
 
 
 def probes(base: Engine, rehearsal: Rehearsal) -> list[Probe]:
-    """One for each verified direction on each kind of text, but for those that are meant to change."""
-    scope = rehearsal.scope
-    wanted = [(passage, direction) for passage in rehearsal.passages for direction in scope.verified]
+    """One for each verified direction on each kind of text, but for those that are left free to change there."""
+    scope, found = rehearsal.scope, []
     with base.working():
-        found = [
-            _probe(base, rehearsal, *each) for each in wanted if not (each[0].is_lesson and scope.changes(each[1]))
-        ]
+        for passage, direction in product(rehearsal.passages, scope.verified):
+            if rehearsal.holds(passage, direction) or not (passage.is_lesson and scope.changes(direction)):
+                found.append(_probe(base, rehearsal, passage, direction))
     return [probe for probe in found if probe]
 
 

@@ -78,7 +78,7 @@ class Rehearsal:
             free = {language: weight for language, weight in scope.weights.items() if language not in row}
             wanted.append((row, _draw(free, LANGUAGES_A_ROW, rng)))
         fill(self.writer, scope, passage.given, wanted, sampled=seed)
-        holds = cache(partial(self._holds, passage))
+        holds = cache(partial(self.holds, passage))
         lines = []
         for row in rows:
             present = map(Direction._make, permutations(filter(row.get, row), 2))
@@ -86,7 +86,8 @@ class Rehearsal:
             lines += [(row, direction) for direction in _draw(held, DIRECTIONS_A_ROW, rng)]
         return lines
 
-    def _holds(self, passage: Passage, direction: Direction) -> bool:
+    def holds(self, passage: Passage, direction: Direction) -> bool:
+        """Whether to rehearse a direction on a passage."""
         if not self.scope.keeps(direction):
             return False
         if self.pivots(direction):  # a weak direction is worth holding only where the lesson would narrow it

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from xxhash import xxh3_128_hexdigest
+
 from polygraft.api.adaptation.memory import Lesson, Memory
 from polygraft.core.errors import InputError
 from polygraft.core.files import digest
@@ -48,7 +50,8 @@ class Inputs:
             "glossary": self.glossaries,
         }
         settings = recipe.model_dump(mode="json", exclude={*FILE_SETTINGS, "format"})
-        settings |= {"model": digest(weight_files(self.checkpoint)), "rehearse": sum(map(len, self.texts.values()))}
+        settings |= {"model": digest(weight_files(self.checkpoint))}
+        settings |= {"rehearse": [xxh3_128_hexdigest("\n".join(lines).encode()) for lines in self.texts.values()]}
         return settings | {name: [bitext.fingerprint for bitext in found] for name, found in bitexts.items()}
 
 

@@ -1,0 +1,24 @@
+"""On a trained model: what random ones cannot show."""
+
+import polygraft
+
+
+def test_graft_gains_and_keeps_what_fine_tuning_forgets(shared, tmp_path):
+    def first(name, count, languages):
+        for language in languages:
+            lines = (shared / "data" / "multi30k" / f"{name}.{language}").read_bytes().splitlines(keepends=True)
+            (tmp_path / f"{name}.{language}").write_bytes(b"".join(lines[:count]))
+        return [tmp_path / f"{name}.{language}" for language in languages]
+
+    def outcome(method):
+        data, test = first("new", 600, ("de", "fr")), first("dev", 300, ("de", "en", "fr"))
+        model, options = shared / "models" / "captions-nllb-tiny", {"steps": 60}
+        run = polygraft.adapt(
+            model, data, pair="de-fr", test=test, method=method, options=options, out=tmp_path / method
+        )
+        change = {each.direction: each.change for each in run.report.outcomes if each.text == "test"}
+        return change.pop("de-fr"), -sum(change[name] for name in ("de-en", "en-de", "en-fr", "fr-en")) / 4
+
+    (gain, lost), (plain_gain, plain_lost) = outcome("graft"), outcome("finetune")
+    assert gain > max(5, plain_gain)
+    assert lost < 1.2 and plain_lost > 3
