@@ -167,6 +167,7 @@ def arguments(description):
     parser.add_argument("--out", type=Path, default=Path("runs"))
     logging.basicConfig(format="%(message)s")
     logging.getLogger("polygraft").setLevel(logging.DEBUG)
+    transformers.logging.set_verbosity_error()
     transformers.utils.logging.disable_progress_bar()
     return parser
 
