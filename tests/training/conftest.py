@@ -10,8 +10,10 @@ from polygraft.training.hardware import Hardware
 
 @pytest.fixture
 def engine_of():
-    def make(folder, precision="fp32", **options):
-        return Engine(load(folder), Hardware.find(allows_fp16=True, precision=precision), **options)
+    def make(folder, precision="fp32", area=4096, **options):
+        engine = Engine(load(folder), Hardware.find(allows_fp16=True, precision=precision), **options)
+        engine.area = area
+        return engine
 
     return make
 

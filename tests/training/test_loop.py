@@ -5,11 +5,12 @@ import torch
 
 from polygraft.core.errors import PolygraftError
 from polygraft.training.batching import Stream
-from polygraft.training.loop import Trainer, train
+from polygraft.training.loop import train
 from polygraft.training.losses import translation
 from polygraft.training.monitor import History, Reading
 from polygraft.training.stage import Restraint, Stage, Term
 from polygraft.training.teaching import mean_loss
+from polygraft.training.trainer import Trainer
 
 
 def stage_for(engine, examples, steps=16, loss=translation, **options):
@@ -20,7 +21,7 @@ def stage_for(engine, examples, steps=16, loss=translation, **options):
 
 def gradients(engine, stage):
     with engine.working(stage.parameters.values()):
-        Trainer(engine, stage).step([next(iter(stage.terms[0].stream))], 0, 1.0, 0)
+        Trainer(engine, stage, stage.parameters).step([next(iter(stage.terms[0].stream))], 0, 1.0, 0)
         return torch.cat([parameter.grad.flatten() for parameter in stage.parameters.values()])
 
 

@@ -4,13 +4,14 @@ import math
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from polygraft import team
 from polygraft.api.adaptation.delivering import Candidate
 from polygraft.api.adaptation.inputs import Inputs, read_inputs
 from polygraft.api.adaptation.learning import Learnt, learn, trimmer
@@ -33,6 +34,7 @@ from polygraft.retention.verdict import judge
 from polygraft.retention.writer import Writer
 from polygraft.training.engine import Engine
 from polygraft.training.hardware import Hardware
+from polygraft.training.planning import Planner, Shape
 
 
 def adapt(
@@ -56,16 +58,23 @@ def adapt(
     if method.saves_plugin and (asked.add_language or asked.grow_vocabulary):
         raise InputError("A plug-in cannot hold new vocabulary. Leave out --add-language and --grow-vocabulary.")
     method.check()
-    with TemporaryDirectory(prefix="polygraft-") as dropped:
+    team.join()
+    with TemporaryDirectory(prefix="polygraft-") as dropped, ExitStack() as lock:
         inputs = read_inputs(asked, Path(dropped))
-        hardware = Hardware.find(allows_fp16=inputs.scope.family.allows_fp16, precision=asked.precision)
-        with run.held():
-            run.claim(inputs.identity(asked) | {"options": method.model_dump(mode="json", exclude_defaults=True)})
-            if run.is_finished:
-                remove(run.work)
-                return run
-            shutil.copytree(dropped, run.folder / "dropped", dirs_exist_ok=True)
-            _adapt(asked, method, inputs, hardware, run)
+        family = inputs.scope.family
+        hardware = Hardware.find(allows_fp16=family.allows_fp16, precision=asked.precision, gib=asked.memory)
+        if not run.is_finished:
+            shape = Shape.of(family)
+            Planner(shape, hardware, asked.fast, asked.shard).plan(method.least_trained(shape))
+        team.once(lock.enter_context, run.held())
+        team.once(
+            run.claim, inputs.identity(asked) | {"options": method.model_dump(mode="json", exclude_defaults=True)}
+        )
+        if team.agreed(run.is_finished):
+            team.once(remove, run.work)
+            return run
+        team.once(partial(shutil.copytree, dirs_exist_ok=True), dropped, run.folder / "dropped")
+        _adapt(asked, method, inputs, hardware, run)
     return run
 
 
@@ -78,7 +87,8 @@ def _adapt(recipe: Recipe, method: Method, inputs: Inputs, hardware: Hardware, r
         grow = method.grows_vocabulary if recipe.grow_vocabulary is None else recipe.grow_vocabulary
         writer = Writer(partial(decoder_for, inputs.checkpoint, exact=not recipe.fast), run.work / "written")
         growth = audit_vocabulary(model, inputs, writer, grow=grow or bool(inputs.new_languages))
-        job = prepare_job(Engine(model, hardware, fast=recipe.fast), inputs, writer, run, recipe.seed, notes)
+        engine = Engine(model, hardware, fast=recipe.fast, shard=recipe.shard)
+        job = prepare_job(engine, inputs, writer, run, recipe.seed, notes)
         method = _resolve(method, job, recipe, run)
         audit = prepare_audit(job, inputs, rehearsed=method.rehearses)
     with _timed("rehearsal and training", seconds):
@@ -114,7 +124,7 @@ def _adapt(recipe: Recipe, method: Method, inputs: Inputs, hardware: Hardware, r
         seconds=seconds,
         notes=notes,
     )
-    candidate.deliver(report, run)
+    team.once(candidate.deliver, report, run)
 
 
 def _verify(candidate: Candidate, audit: Audit, learnt: Learnt, budget: float, notes: list[str]) -> list[Outcome]:
@@ -128,9 +138,9 @@ def _verify(candidate: Candidate, audit: Audit, learnt: Learnt, budget: float, n
 
 def _resolve(method: Method, job: Job, recipe: Recipe, run: Run) -> Method:
     """Choose the open options once. A resumed run keeps them, even on a machine that would choose others."""
-    if not run.recipe.exists():
+    if not team.agreed(run.recipe.exists()):
         options = method.resolved(job).model_dump(mode="json")
-        write_text(run.recipe, recipe.model_copy(update={"options": options}).to_yaml())
+        team.once(write_text, run.recipe, recipe.model_copy(update={"options": options}).to_yaml())
     return method_named(method.name, read_recipe(run.recipe)["options"])
 
 

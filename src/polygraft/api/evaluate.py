@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from pydantic import ValidationError
 
+from polygraft import team
 from polygraft.api.opening import open_decoder
 from polygraft.core.errors import InputError
 from polygraft.core.languages import Direction, Language, directions
@@ -43,6 +45,7 @@ def evaluate(
         if value is not None and value < 1:
             raise InputError(f"The {name} is {value}. Give 1 or more.")
     asked, way = directions(pair or ()), _Way(beam, Language.parse(pivot) if pivot else None, delivered)
+    team.join()
     data = list(data) if isinstance(data, Iterator) else data  # it is read more than once
     languages = languages_in(data) if not only else []
     decoder, other = open_decoder(model), open_decoder(baseline) if baseline else None
@@ -76,7 +79,8 @@ class _Way:
 
     def translate(self, decoder: Decoder, bitext: Bitext) -> list[str]:
         if self.delivered:
-            return list(translate_lines(decoder, bitext.sources, bitext.direction, beam=self.beam, pivot=self.pivot))
+            deliver = partial(translate_lines, decoder, direction=bitext.direction, beam=self.beam, pivot=self.pivot)
+            return team.divided(lambda lines: list(deliver(lines)), bitext.sources)
         return hypotheses(decoder, bitext, self.beam, self.pivot)
 
 

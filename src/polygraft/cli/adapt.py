@@ -39,6 +39,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--set", action="append", type=_option, metavar="NAME=VALUE", help="an option of the method, as epochs=3")
     add("--seed", type=int, help="(0)")
     add("--precision", choices=["fp32", "bf16", "fp16"], help="(the fastest that the hardware and model allow)")
+    add("--memory", type=float, metavar="GIB", help="what each process may use (most of its device's)")
+    add("--shard", action=argparse.BooleanOptionalAction, help="FSDP under torchrun (if nothing else fits)")
     add("--no-fast", dest="fast", action="store_false", default=None, help="use no shortcut that rounds or samples")
 
 
@@ -50,10 +52,12 @@ def run(options: argparse.Namespace) -> int:
 
 
 def conclude(finished: "Run") -> int:
+    from polygraft import team
     from polygraft.report import summary
 
     result: Path = finished.plugin if finished.report.plugin else finished.model
-    print(f"{summary(finished.report)}\n\n{result.name.capitalize()}: {result}\nReport: {finished.page}")
+    if team.leads():
+        print(f"{summary(finished.report)}\n\n{result.name.capitalize()}: {result}\nReport: {finished.page}")
     return 0 if finished.report.verdict.within_budget else OUTSIDE_BUDGET
 
 

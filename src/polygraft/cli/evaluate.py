@@ -25,11 +25,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    from polygraft import team
     from polygraft.api.evaluate import evaluate
 
     names = ("pair", "baseline", "pivot", "beam", "glossary", "only", "sample", "delivered")
     evaluation = evaluate(options.model, options.data, **{name: getattr(options, name) for name in names})
-    print(evaluation.model_dump_json(indent=2) if options.json else "\n".join(_lines(evaluation)))
+    if team.leads():
+        print(evaluation.model_dump_json(indent=2) if options.json else "\n".join(_lines(evaluation)))
     return 0
 
 

@@ -31,7 +31,7 @@ def _lines(label: str, total: int) -> Callable[[int], None]:
 
     def advance(amount: int) -> None:
         nonlocal done, shown
-        done += amount
+        done = min(done + amount, total)
         if done and time.monotonic() - shown > SECONDS_BETWEEN_LINES:
             shown = time.monotonic()
             left = timedelta(seconds=round((shown - started) * (total - done) / done))

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, ValidationError
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveFloat, ValidationError
 
 from polygraft.core.errors import InputError, suggest
 
 RECIPE_FORMAT = 1
 FILE_SETTINGS = ("data", "dev", "test", "old", "rehearse", "glossary")
+MACHINE_SETTINGS = ("memory", "shard")  # a resumed run may change them
 Settings = TypeVar("Settings", bound=BaseModel)
 
 
@@ -47,6 +48,8 @@ class Recipe(BaseModel):
     seed: NonNegativeInt = 0
     precision: Literal["fp32", "bf16", "fp16"] | None = None
     fast: bool = True
+    memory: PositiveFloat | None = None  # GiB
+    shard: bool | None = None
     method: str = "graft"
     options: dict[str, Any] = {}
 

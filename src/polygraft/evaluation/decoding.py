@@ -1,5 +1,8 @@
 """The translations that get scored."""
 
+from functools import partial
+
+from polygraft import team
 from polygraft.core.languages import Language
 from polygraft.data.bitext import Bitext
 from polygraft.models.decoding import Decoder
@@ -13,5 +16,5 @@ def hypotheses(decoder: Decoder, bitext: Bitext, beam: int = 1, pivot: Language 
     """
     texts = bitext.sources
     for leg in route(bitext.direction, pivot):
-        texts = decoder.translate(texts, leg, beam=beam, retry=False)
+        texts = team.divided(partial(decoder.translate, direction=leg, beam=beam, retry=False), texts)
     return texts

@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import ClassVar, Self
 from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
+from polygraft import team
 from polygraft.data.bitext import Bitext
 from polygraft.models.model import Model
 from polygraft.modules.plugin import Plugin
@@ -18,6 +20,7 @@ from polygraft.retention.rehearsal import Rehearsal
 from polygraft.training.batching import Stream
 from polygraft.training.engine import Engine
 from polygraft.training.examples import Examples
+from polygraft.training.planning import Shape
 from polygraft.training.stage import Stage
 
 # Passes over the bitext fall with the cube root of model size times data size: a larger model learns from fewer.
@@ -62,7 +65,14 @@ class Job:
         return found if len(found) else self.examples[0].sample(size, self.seed)
 
     def stored(self, name: str, parts: Iterable[Examples]) -> Examples:
-        return Examples.store(parts, self.folder / f"{name}.arrow")
+        path = self.folder / f"{name}.arrow"
+        if not team.agreed(path.exists()):
+            if team.leads():
+                Examples.store(parts, path)
+            else:  # making the parts takes every process
+                deque(parts, maxlen=0)
+            team.wait()
+        return Examples.store([], path)
 
 
 class Method(BaseModel):
@@ -88,6 +98,10 @@ class Method(BaseModel):
 
     def check(self) -> None:
         """Raise now for any bad input that the method would only meet after the long work has begun."""
+
+    def least_trained(self, shape: Shape) -> int:
+        """About how many weights it has to train, so that a lack of memory shows before the model is loaded."""
+        return shape.layer
 
     @abstractmethod
     def stages(self, job: Job) -> Iterator[Stage]:

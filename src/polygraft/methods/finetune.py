@@ -3,12 +3,16 @@
 from collections.abc import Iterator
 
 from polygraft.methods.base import Job, Method
+from polygraft.training.planning import Shape
 from polygraft.training.stage import Stage, Term
 
 
 class Finetune(Method):
     name = "finetune"
     relative_rate = 0.3
+
+    def least_trained(self, shape: Shape) -> int:
+        return shape.parameters
 
     def stages(self, job: Job) -> Iterator[Stage]:
         parameters = job.named(job.model.network.parameters())

@@ -6,14 +6,13 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import nn
 
 from polygraft.methods.base import Job, Method
-from polygraft.modules.parallel_ffn import STACKS
 from polygraft.retention.passages import MOST_ROWS
 from polygraft.training.examples import Examples
 from polygraft.training.losses import translation
+from polygraft.training.planning import Shape
 from polygraft.training.stage import Restraint, Stage, Term
 from polygraft.training.teaching import taught
 
-BYTES_A_TRAINED_WEIGHT = 18  # the weight, its gradient, two moments and a half-precision copy
 SMALL_MODEL = 20e6  # parameters; a larger model learns enough without its vocabulary's rows
 MOST_WRITTEN = 200_000  # examples of each kind
 
@@ -33,11 +32,14 @@ class Graft(Method):
     restraint: PositiveFloat = 5.0  # the least weight of the rehearsal loss
     repeats: PositiveFloat = 2.0  # how often the run sees each example that the base writes
 
+    def least_trained(self, shape: Shape) -> int:
+        return min(self.layers or 1, shape.depth) * shape.layer + shape.tables * bool(self.embeddings)
+
     def choose(self, job: Job) -> dict[str, object]:
         size = sum(parameter.numel() for parameter in job.model.network.parameters())
         has_pivot = any(teacher.is_strong_pivot for teacher in job.rehearsal.teachers.values())
         return super().choose(job) | {
-            "layers": _layers_that_fit(job),
+            "layers": job.engine.planner.layers_that_fit(),
             "embeddings": size < SMALL_MODEL,
             "transfer": 1.5 if has_pivot else 0.25,
             "trust": 0.5 if has_pivot else 0.0,  # any more, and the teacher could outvote a real translation
@@ -84,17 +86,5 @@ class Graft(Method):
         return job.stored(f"lesson-{number}", taught(job.engine, guided, trust=trust, through="guide"))
 
     def _trainable(self, job: Job) -> list[nn.Parameter]:
-        model = job.model
-        layers = [
-            layer for stack in STACKS for layer in model.family.layers(model.network, stack)[-(self.layers or 0) :]
-        ]
-        return [*(p for layer in layers for p in layer.parameters()), *(model.embeddings() if self.embeddings else [])]
-
-
-def _layers_that_fit(job: Job) -> int:
-    model = job.model
-    stacks = [model.family.layers(model.network, stack) for stack in STACKS]
-    frozen = sum(parameter.numel() for parameter in model.network.parameters()) * job.engine.hardware.dtype.itemsize
-    a_layer = sum(parameter.numel() for stack in stacks for parameter in stack[-1].parameters())
-    room = 0.7 * job.engine.hardware.memory() - frozen  # the rest is for activations
-    return max(1, min(int(room // (a_layer * BYTES_A_TRAINED_WEIGHT)), max(map(len, stacks))))
+        in_layers = (parameter for layer in job.model.layers(self.layers) for parameter in layer.parameters())
+        return [*in_layers, *(job.model.embeddings() if self.embeddings else [])]

@@ -16,7 +16,8 @@ from torch import nn
 
 from polygraft.methods.base import Job, Method
 from polygraft.methods.code_switching import Dictionary, with_positives
-from polygraft.modules.parallel_ffn import STACKS, LearningModule, penultimate_ffn
+from polygraft.models.families.base import STACKS
+from polygraft.modules.parallel_ffn import LearningModule, penultimate_ffn
 from polygraft.modules.plugin import Plugin
 from polygraft.training.examples import Examples
 from polygraft.training.fisher import diagonal_fisher

@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from polygraft.core.errors import PolygraftError
 from polygraft.models.checkpoint import stored_tensors, write_files
 from polygraft.models.families import Family
+from polygraft.models.families.base import STACKS
 
 
 class Model:
@@ -26,6 +27,10 @@ class Model:
     @property
     def decoder(self) -> Any:
         return self.network.get_decoder()
+
+    def layers(self, upper: int | None = None) -> list[Any]:
+        """Those of both stacks, or only the upper few of each."""
+        return [layer for stack in STACKS for layer in self.family.layers(self.network, stack)[-(upper or 0) :]]
 
     def encode(self, source_ids: Tensor, source_mask: Tensor) -> Tensor:
         """[batch, source] to [batch, source, width]."""

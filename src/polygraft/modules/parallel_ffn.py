@@ -6,10 +6,8 @@ from typing import Any
 import torch
 from torch import nn
 
-from polygraft.models.families.base import FeedForward, Stack
+from polygraft.models.families.base import STACKS, FeedForward, Stack
 from polygraft.models.model import Model
-
-STACKS: tuple[Stack, ...] = ("encoder", "decoder")
 
 
 def penultimate_ffn(model: Model, stack: Stack) -> FeedForward:

@@ -17,10 +17,10 @@ from pathlib import Path
 import torch
 from torch import nn
 
+from polygraft.training.batching import by_length
 from polygraft.training.checkpoints import on_disk
 from polygraft.training.engine import Engine, Pass
 from polygraft.training.examples import Examples
-from polygraft.training.teaching import passes
 
 RIDGE = 0.02  # of the diagonal, for the directions that the samples barely reach
 MOMENTS_AT_ONCE = 1 << 28  # numbers; more take further passes
@@ -100,8 +100,10 @@ def second_moments(engine: Engine, layers: Mapping[str, nn.Linear], examples: Ex
 
     hooks = [layer.register_forward_pre_hook(partial(add, name)) for name, layer in layers.items()]
     try:
-        for forward in passes(engine, examples):
-            _ = forward.hidden
+        with torch.no_grad(), engine.hardware.autocast():
+            for batch in by_length(examples, engine.area):
+                forward = Pass(engine, batch)
+                _ = forward.hidden
     finally:
         for hook in hooks:
             hook.remove()

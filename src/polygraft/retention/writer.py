@@ -9,6 +9,7 @@ from pathlib import Path
 
 from xxhash import xxh3_128_hexdigest
 
+from polygraft import team
 from polygraft.core.files import write_text
 from polygraft.core.languages import Direction
 from polygraft.core.progress import progress
@@ -37,17 +38,20 @@ class Writer:
 
     def translate(self, requests: Sequence[Request], sampled: int | None = None) -> list[str]:
         """A translation for each request, or an empty text where the base loops, runs on or cannot spell."""
-        written: list[str] = []
         with progress("The base writes rehearsal text", len(requests)) as advance:
-            for start in range(0, len(requests), AT_ONCE):
+
+            def write(start: int) -> list[str]:
                 part = requests[start : start + AT_ONCE]
                 key = json.dumps([sampled, start, *((text, str(direction)) for text, direction in part)])
                 path = self.folder / f"{xxh3_128_hexdigest(key.encode())}.json"
                 if not path.exists():
                     write_text(path, json.dumps(self._translate(part, None if sampled is None else sampled + start)))
-                written += json.loads(path.read_text(encoding="utf-8"))
-                advance(len(part))
-        return written
+                advance(len(part) * team.size())
+                return json.loads(path.read_text(encoding="utf-8"))
+
+            # Each part has its own seed, so the text does not depend on which process writes it.
+            parts = team.divided(lambda starts: list(map(write, starts)), range(0, len(requests), AT_ONCE))
+        return [text for part in parts for text in part]
 
     def _translate(self, requests: Sequence[Request], seed: int | None) -> list[str]:
         family = self.decoder.family

@@ -1,25 +1,28 @@
 """A model on its hardware: forward passes for training and for measuring."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 
 import torch
 from torch import nn
 
+from polygraft.core.progress import log
 from polygraft.models.model import Model
 from polygraft.training.batching import Batch
 from polygraft.training.hardware import Hardware
-from polygraft.training.head import Head, Shortlist, columns_of
-
-LOGITS_AT_ONCE = 1 << 23  # when measuring over the whole vocabulary
+from polygraft.training.head import LOGITS_AT_ONCE, Head, Shortlist, columns_of, picked
+from polygraft.training.host import release_free_memory
+from polygraft.training.placing import recomputing, sharded, shrunk, working_copy
+from polygraft.training.planning import Planner, Shape
 
 
 class Engine:
-    def __init__(self, model: Model, hardware: Hardware, *, area: int = 4096, fast: bool = True) -> None:
-        """`area` is the most positions, padding included, that go through the model at once."""
-        self.model, self.hardware, self.area, self.fast = model, hardware, area, fast
+    def __init__(self, model: Model, hardware: Hardware, *, fast: bool = True, shard: bool | None = None) -> None:
+        self.model, self.hardware, self.fast = model, hardware, fast
+        self.planner = Planner(Shape.of(model.family), hardware, fast, shard)
+        self.area = self.planner.largest_area  # the most positions, padding included, that go through at once
         self.head = Head(model, shorten=fast)
         self._tags = torch.tensor(sorted(model.family.control - {model.family.eos}))
         if hardware.device.type == "cpu":  # on sentences, the fused kernel's backward pass is ten times slower
@@ -34,28 +37,49 @@ class Engine:
 
     def share(self, piece: Batch, batch: Batch) -> float:
         """A piece's weight when gradients accumulate: its share of the tokens that the batch predicts."""
-        return 1.0 if piece is batch else float(self.predicted(piece)[1].sum() / self.predicted(batch)[1].sum())
+        is_all = len(piece.indices) == len(batch.indices)
+        return 1.0 if is_all else float(self.predicted(piece)[1].sum() / self.predicted(batch)[1].sum())
 
     @contextmanager
-    def working(self, trainable: Iterable[nn.Parameter] = ()) -> Iterator[None]:
+    def working(self, trainable: Iterable[nn.Parameter] = (), *, moved: bool = True) -> Iterator[None]:
         """Put the model on its device with only `trainable` unfrozen. Frozen weights come back bit-identical."""
-        network, unfrozen = self.model.network, set(trainable)
-        shrunk = {module.weight for module in network.modules() if isinstance(module, nn.Linear) and self.fast}
-        shrunk -= {*unfrozen, *self.model.embeddings()}
-        originals = {weight: weight.data for weight in shrunk}
+        model, hardware, unfrozen = self.model, self.hardware, set(trainable)
+        frozen = {module.weight for module in model.network.modules() if isinstance(module, nn.Linear) and self.fast}
+        release_free_memory()
         try:
-            for weight in shrunk:
-                weight.data = weight.data.to(self.hardware.device, self.hardware.dtype)
-            network.to(self.hardware.device)
-            for parameter in network.parameters():
-                parameter.requires_grad_(parameter in unfrozen)
-            yield
+            with shrunk(frozen - {*unfrozen, *model.embeddings()}, hardware.device, hardware.dtype):
+                if model.head_weight in frozen - unfrozen:
+                    self.head.frozen = working_copy(model.head_weight.data, hardware.device, hardware.dtype)
+                if moved:
+                    model.network.to(hardware.device)
+                for parameter in model.network.parameters():
+                    parameter.requires_grad_(parameter in unfrozen)
+                yield
         finally:
-            network.zero_grad()
-            for weight, original in originals.items():
-                weight.data = original
-            network.requires_grad_(False).eval().cpu()
+            self.head.frozen = None
+            model.network.zero_grad()
+            model.network.requires_grad_(False).eval().cpu()
+            release_free_memory()
             torch.cuda.empty_cache()  # CTranslate2 has its own allocator
+
+    @contextmanager
+    def training(
+        self, parameters: Mapping[str, nn.Parameter], *, may_shard: bool
+    ) -> Iterator[Mapping[str, nn.Parameter]]:
+        """`working`, in whichever way fits the memory. Yields the parameters to optimize."""
+        plan = self.planner.plan(sum(parameter.numel() for parameter in parameters.values()), may_shard=may_shard)
+        log.debug("%s", plan)
+        with ExitStack() as stack:
+            stack.callback(setattr, self, "area", self.area)
+            self.area = min(self.area, plan.area)
+            stack.enter_context(self.working(parameters.values(), moved=not plan.sharded))
+            if plan.recomputes:
+                stack.enter_context(recomputing(self.model))
+            yield (
+                stack.enter_context(sharded(self.model, parameters, self.hardware.device))
+                if plan.sharded
+                else parameters
+            )
 
 
 @dataclass
@@ -119,15 +143,15 @@ class Pass:
     def log_probs(self, ids: torch.Tensor) -> torch.Tensor:
         """The model's log-probabilities of `ids`, [positions, k]."""
         columns = columns_of(ids, self.shortlist)
-        return torch.cat([part.gather(1, columns[rows]) for rows, part in self.distributions()])
+        return torch.cat([picked(part, columns[rows]) for rows, part in self.logits()])
 
-    def distributions(self) -> Iterator[tuple[slice, torch.Tensor]]:
-        """Log-probabilities [some positions, columns], in parts that keep memory flat."""
+    def logits(self) -> Iterator[tuple[slice, torch.Tensor]]:
+        """[some positions, columns], in parts that keep memory flat where no gradient needs them."""
         head, positions = self.engine.head, len(self.hidden)
         size = positions if torch.is_grad_enabled() else max(256, LOGITS_AT_ONCE // head.vocabulary)
         for start in range(0, positions, size):
             rows = slice(start, start + size)
-            yield rows, head.logits(self.hidden[rows], self.shortlist).log_softmax(-1, dtype=torch.float32)
+            yield rows, head.logits(self.hidden[rows], self.shortlist)
 
 
 @dataclass(frozen=True)

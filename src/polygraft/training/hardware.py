@@ -1,38 +1,35 @@
-"""The device, its best precision, and its free memory."""
+"""The device, its best precision, and its memory."""
 
-import ctypes
-import platform
+import os
 from dataclasses import dataclass
 from typing import Literal
 
-import psutil
 import torch
-from accelerate import Accelerator
 
+from polygraft import team
 from polygraft.core.errors import InputError
+from polygraft.training import host
 
 Precision = Literal["fp32", "bf16", "fp16"]
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
+GIB = 2**30
 
 
 @dataclass(frozen=True)
 class Hardware:
-    accelerator: Accelerator
+    device: torch.device
     precision: Precision
+    memory: int  # bytes that a process may plan with; taken from the total, so that one machine gives one plan
 
     @classmethod
-    def find(cls, *, allows_fp16: bool, precision: Precision | None = None) -> "Hardware":
+    def find(cls, *, allows_fp16: bool, precision: Precision | None = None, gib: float | None = None) -> "Hardware":
         if precision == "fp16" and not allows_fp16:
             raise InputError("This model overflows in fp16. Set the precision to bf16 or fp32, or leave it out.")
-        accelerator = Accelerator(cpu=not torch.accelerator.is_available())
-        kind = accelerator.device.type
-        if kind == "cpu":
-            _keep_freed_memory()
-        return cls(accelerator, precision or best_precision(kind, _has_bf16(kind), allows_fp16))
-
-    @property
-    def device(self) -> torch.device:
-        return self.accelerator.device
+        device = team.join()
+        if device.type == "cpu":
+            host.tune_allocation()
+        precision = precision or best_precision(device.type, _has_bf16(device.type), allows_fp16)
+        return cls(device, precision, min(team.gathered(int(gib * GIB) if gib else _memory(device))))
 
     @property
     def dtype(self) -> torch.dtype:
@@ -42,16 +39,11 @@ class Hardware:
         enabled = self.precision != "fp32"
         return torch.autocast(self.device.type, self.dtype if enabled else None, enabled=enabled)
 
-    def memory(self) -> int:
-        """Bytes that a process may plan with. It is taken from the total, so that one machine gives one plan."""
-        if self.device.type == "cuda":
-            return int(0.9 * torch.cuda.get_device_properties(self.device).total_memory)
-        return int(0.8 * psutil.virtual_memory().total)
-
     def __str__(self) -> str:
+        processes = f"{team.size()} processes, each " * (team.size() > 1)
         if self.device.type == "cuda":
-            return f"{torch.cuda.get_device_name(self.device)}, {self.precision}"
-        return f"{self.device.type.upper()}, {torch.get_num_threads()} threads, {self.precision}"
+            return f"{processes}{torch.cuda.get_device_name(self.device)}, {self.precision}"
+        return f"{processes}{self.device.type.upper()}, {torch.get_num_threads()} threads, {self.precision}"
 
 
 def best_precision(device: str, has_bf16: bool, allows_fp16: bool) -> Precision:
@@ -67,9 +59,7 @@ def _has_bf16(device: str) -> bool:
     return device == "cpu" and torch.cpu._is_avx512_bf16_supported()
 
 
-def _keep_freed_memory() -> None:
-    """Have glibc reuse large blocks. By default each goes back to the kernel, and costs page faults at every step."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        ctypes.CDLL(None).mallopt(mmap_threshold, 256 << 20)
-        ctypes.CDLL(None).mallopt(trim_threshold, 1 << 30)
+def _memory(device: torch.device) -> int:
+    if device.type == "cuda":
+        return int(0.9 * torch.cuda.get_device_properties(device).total_memory)
+    return int(0.8 * host.total_memory() / int(os.environ.get("LOCAL_WORLD_SIZE", 1)))

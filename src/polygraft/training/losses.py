@@ -6,6 +6,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from polygraft import team
 from polygraft.training.engine import Encoded, Pass
 
 Loss = Callable[[Pass], torch.Tensor]  # a mean over the batch
@@ -37,9 +38,11 @@ def divergence(p: torch.Tensor, log_q: torch.Tensor) -> torch.Tensor:
 
 def contrastive(forward: Pass, temperature: float = 0.1) -> torch.Tensor:
     """Eq. 5: each source should lie nearer to its own `positive` than to the others of the batch."""
-    positives, _ = forward.batch.padded("positive", -1)
-    same = (positives[:, None] == positives[None]).all(-1).to(forward.device)
-    return info_nce(pooled(forward.source), pooled(forward.encode("positive")), same, temperature)
+    own = [row.tobytes() for row in forward.batch.examples.rows("positive", forward.batch.indices)]
+    texts = [text for part in team.gathered(own) for text in part]
+    firsts = torch.tensor([texts.index(text) for text in texts], device=forward.device)
+    anchors, positives = (team.concatenated(pooled(side)) for side in (forward.source, forward.encode("positive")))
+    return info_nce(anchors, positives, firsts[:, None] == firsts, temperature)
 
 
 def info_nce(anchors: torch.Tensor, positives: torch.Tensor, same: torch.Tensor, temperature: float) -> torch.Tensor:

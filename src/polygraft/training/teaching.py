@@ -6,10 +6,12 @@ import numpy as np
 import pyarrow as pa
 import torch
 
+from polygraft import team
 from polygraft.core.progress import progress
 from polygraft.training.batching import by_length
 from polygraft.training.engine import Engine, Pass
 from polygraft.training.examples import Examples
+from polygraft.training.head import likeliest, picked
 from polygraft.training.losses import token_losses
 
 TOP = 16  # tokens stored a position; the others count as one
@@ -22,16 +24,15 @@ def taught(engine: Engine, examples: Examples, *, trust: float = 1.0, through: s
     The teacher reads the column `through`. `trust` is its share of each prediction; the rest goes to the real label.
     """
     with progress("Storing the teacher's predictions", len(examples)) as advance:
+
+        def predict(forward: Pass) -> tuple[torch.Tensor, torch.Tensor]:
+            advance(len(forward.batch.indices) * team.size())
+            return _likeliest(forward, trust)
+
         for start in range(0, len(examples), ROWS_AT_ONCE):
             part = examples.table.slice(start, ROWS_AT_ONCE)
-            read = Examples(pa.table({"source": part[through], "target": part["target"]}))
-            ids, probs = [np.empty(0)] * len(read), [np.empty(0)] * len(read)
-            for forward in passes(engine, read):
-                top_ids, top_probs = _likeliest(forward, trust)
-                rows = zip(forward.batch.indices, _by_row(forward, top_ids), _by_row(forward, top_probs), strict=True)
-                for index, row_ids, row_probs in rows:
-                    ids[index], probs[index] = row_ids.ravel(), row_probs.ravel()
-                advance(len(forward.batch.indices))
+            rows = by_row(engine, Examples(pa.table({"source": part[through], "target": part["target"]})), predict)
+            ids, probs = ([row[column].ravel() for row in rows] for column in (0, 1))
             plain = Examples(part.select(["source", "target"]))
             yield plain.with_column("ids", ids).with_column("probs", probs, pa.list_(pa.float32()))
 
@@ -40,12 +41,8 @@ def sentence_losses(
     engine: Engine, examples: Examples, per_token: Callable[[Pass], torch.Tensor]
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each row's summed loss, and the number of tokens that it is summed over."""
-    sums, counts = np.zeros(len(examples)), np.zeros(len(examples))
-    for forward in passes(engine, examples):
-        rows = _by_row(forward, per_token(forward))
-        sums[forward.batch.indices] = [row.sum() for row in rows]
-        counts[forward.batch.indices] = [len(row) for row in rows]
-    return sums, counts
+    rows = by_row(engine, examples, lambda forward: (per_token(forward),))
+    return np.array([row.sum() for (row,) in rows], dtype=float), np.array([len(row) for (row,) in rows], dtype=float)
 
 
 def mean_loss(engine: Engine, examples: Examples) -> float:
@@ -53,23 +50,29 @@ def mean_loss(engine: Engine, examples: Examples) -> float:
     return float(sums.sum() / counts.sum())
 
 
-def passes(engine: Engine, examples: Examples) -> Iterator[Pass]:
+def by_row(
+    engine: Engine, examples: Examples, compute: Callable[[Pass], tuple[torch.Tensor, ...]]
+) -> list[tuple[np.ndarray, ...]]:
+    """Each example's part of the tensors that `compute` gives for all predicted positions of a batch."""
+    batches, found = list(by_length(examples, engine.area)), {}
+    batches += batches[-1:] * (-len(batches) % team.size())  # sharded layers need every process in every pass
     with torch.no_grad(), engine.hardware.autocast():
-        for batch in by_length(examples, engine.area):
-            yield Pass(engine, batch)
+        for batch in batches[team.rank() :: team.size()]:
+            forward = Pass(engine, batch)
+            ends = forward.predicted.sum(1).cumsum(0)[:-1].tolist()
+            columns = (np.split(values.cpu().numpy(), ends) for values in compute(forward))
+            found |= dict(zip(batch.indices.tolist(), zip(*columns, strict=True), strict=True))
+    found = {index: row for part in team.gathered(found) for index, row in part.items()}
+    return [found[index] for index in range(len(examples))]
 
 
 def _likeliest(forward: Pass, trust: float) -> tuple[torch.Tensor, torch.Tensor]:
     """The label first, then the likeliest other tokens: ids and probabilities, both [positions, TOP]."""
     ids, probs = [], []
-    for rows, log_probs in forward.distributions():
+    for rows, logits in forward.logits():
         labels = forward.labels[rows, None]
-        of_label = log_probs.gather(1, labels).exp()
-        other_log_probs, others = log_probs.scatter_(1, labels, -torch.inf).topk(TOP - 1)
-        ids.append(torch.cat([labels, others], dim=1))
-        probs.append(torch.cat([trust * of_label + 1 - trust, trust * other_log_probs.exp()], dim=1))
+        of_label = logits.gather(1, labels)
+        ids.append(torch.cat([labels, likeliest(logits.scatter_(1, labels, -torch.inf), TOP - 1)], dim=1))
+        probs.append(trust * picked(logits.scatter_(1, labels, of_label), ids[-1]).exp())
+        probs[-1][:, 0] += 1 - trust
     return torch.cat(ids).int(), torch.cat(probs)
-
-
-def _by_row(forward: Pass, values: torch.Tensor) -> list[np.ndarray]:
-    return np.split(values.cpu().numpy(), forward.predicted.sum(1).cumsum(0)[:-1].tolist())

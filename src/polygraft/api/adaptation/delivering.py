@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from polygraft import team
 from polygraft.api.adaptation.inputs import Inputs
 from polygraft.api.adaptation.memory import TAUGHT
 from polygraft.core.errors import InputError
@@ -55,16 +56,19 @@ class Candidate:
         return audit.estimates(self.job.engine)
 
     def measure(self, audit: Audit) -> list[Outcome]:
+        team.once(self._save)
+        plugin = self.job.plugin
+        self.decoder: Decoder = PluginDecoder(plugin) if plugin else decoder_of(load(self.folder))
+        return audit.measure(self.decoder, audit.references)
+
+    def _save(self) -> None:
         remove(self.folder)
         if plugin := self.job.plugin:
             plugin.save(self.folder, self.base)
-            self.decoder: Decoder = PluginDecoder(plugin)
         else:
             taught = dict.fromkeys([*self.inputs.memory.taught, *self.inputs.scope.taught])
             self.job.model.network.config.update({TAUGHT: [str(direction) for direction in taught]})
             self.job.model.save(self.folder)
-            self.decoder = decoder_of(load(self.folder))
-        return audit.measure(self.decoder, audit.references)
 
     def since(self, first_base: str, last: Audit, test: list[References], notes: list[str]) -> list[Outcome]:
         """The same audit against the model that the first of several runs began with."""

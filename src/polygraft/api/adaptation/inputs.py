@@ -10,7 +10,7 @@ from polygraft.core.errors import InputError
 from polygraft.core.files import digest
 from polygraft.core.languages import Direction, Language, directions
 from polygraft.core.progress import log
-from polygraft.core.recipe import FILE_SETTINGS, Recipe
+from polygraft.core.recipe import FILE_SETTINGS, MACHINE_SETTINGS, Recipe
 from polygraft.core.results import CorpusAccount
 from polygraft.data.bitext import Bitext
 from polygraft.data.cleaning import prepare
@@ -49,7 +49,7 @@ class Inputs:
             "test": self.test,
             "glossary": self.glossaries,
         }
-        settings = recipe.model_dump(mode="json", exclude={*FILE_SETTINGS, "format"})
+        settings = recipe.model_dump(mode="json", exclude={*FILE_SETTINGS, *MACHINE_SETTINGS, "format"})
         settings |= {"model": digest(weight_files(self.checkpoint))}
         settings |= {"rehearse": [xxh3_128_hexdigest("\n".join(lines).encode()) for lines in self.texts.values()]}
         return settings | {name: [bitext.fingerprint for bitext in found] for name, found in bitexts.items()}

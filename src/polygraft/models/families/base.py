@@ -13,6 +13,7 @@ from polygraft.core.languages import Direction, Language
 from polygraft.models.subwords import SPACE, JsonSubwords, Subwords
 
 Stack = Literal["encoder", "decoder"]
+STACKS: tuple[Stack, ...] = ("encoder", "decoder")
 Side = Literal["source", "target"]
 ADDED_LANGUAGES = "polygraft_added_languages"  # a key of config.json
 

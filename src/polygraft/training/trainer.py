@@ -1,0 +1,119 @@
+"""One optimizer step: gradients accumulated over pieces and processes, clipped and applied."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Self
+
+import torch
+from torch import nn
+
+from polygraft import team
+from polygraft.core.errors import PolygraftError
+from polygraft.core.progress import log
+from polygraft.training.batching import Batch
+from polygraft.training.engine import Engine, Pass
+from polygraft.training.placing import is_shard, whole
+from polygraft.training.stage import Stage
+
+Losses = dict[str, torch.Tensor]
+LARGEST_NORM = 1.0
+
+
+class Trainer:
+    def __init__(self, engine: Engine, stage: Stage, parameters: Mapping[str, nn.Parameter]) -> None:
+        self.engine, self.stage, self.parameters = engine, stage, parameters
+        groups = [{"params": [parameter]} for parameter in parameters.values()]
+        self.optimizer = torch.optim.Adam(groups, betas=(0.9, 0.98), fused=True)
+        self.scaler = torch.GradScaler(engine.hardware.device.type, enabled=engine.hardware.precision == "fp16")
+
+    @classmethod
+    @contextmanager
+    def of(cls, engine: Engine, stage: Stage) -> Iterator[Self]:
+        # A penalty reads whole weights.
+        with engine.training(stage.parameters, may_shard=not stage.penalty) as parameters:
+            yield cls(engine, stage, parameters)
+
+    def step(self, batches: Sequence[Batch], step: int, restraint: float, seed: int) -> dict[str, float]:
+        """Learn from one batch of each term, and return the losses."""
+        losses = self._gradients_within_memory(batches, restraint, hash((seed, step)))
+        self._add_up(losses)
+        if self.stage.penalty:
+            penalty = self.stage.penalty()
+            self.scaler.scale(restraint * penalty).backward()
+            losses["penalty"] = penalty.detach()
+        for table in self.engine.model.embeddings():
+            if table.grad is not None:
+                table.grad[self.engine.model.frozen_rows] = 0
+        self.scaler.unscale_(self.optimizer)
+        norm = self._clip()
+        # Under loss scaling a gradient may overflow: the scaler then skips the step and lowers its scale.
+        if not torch.stack([*losses.values(), *([] if self.scaler.is_enabled() else [norm])]).isfinite().all():
+            raise PolygraftError(
+                f"The loss is no longer finite at step {step + 1} of {self.stage.name}, and no model was saved. "
+                "Start a new run with a lower learning rate, or with --precision fp32."
+            )
+        for name, group in zip(self.parameters, self.optimizer.param_groups, strict=True):
+            group["lr"] = self.stage.rates[name] * self.stage.rate_at(step) * self.stage.pace(restraint)
+        self.scaler.step(self.optimizer)
+        self.scaler.update()
+        return {name: float(value) for name, value in losses.items()}
+
+    def _gradients_within_memory(self, batches: Sequence[Batch], restraint: float, seed: int) -> Losses:
+        while True:
+            try:
+                return self._gradients(batches, restraint, seed)
+            except (RuntimeError, MemoryError) as error:
+                if not (isinstance(error, torch.OutOfMemoryError | MemoryError) or "can't allocate" in str(error)):
+                    raise
+                pieces = (piece for batch in batches for piece in batch.pieces(self.engine.area))
+                if team.size() > 1 or all(len(piece.indices) == 1 for piece in pieces):  # the others cannot turn back
+                    raise PolygraftError(
+                        "Out of memory. Repeat the command with a lower --memory, and it goes on from its checkpoint."
+                    ) from error
+            self.engine.area = min(self.engine.area, max(batch.area for batch in batches)) // 2
+            log.warning("Out of memory: going on with %d positions at a time", self.engine.area)
+
+    def _gradients(self, batches: Sequence[Batch], restraint: float, seed: int) -> Losses:
+        engine, generator = self.engine, torch.manual_seed(seed)
+        losses: Losses = defaultdict(lambda: torch.zeros((), device=engine.hardware.device))
+        self.optimizer.zero_grad()
+        engine.model.network.train(self.stage.dropout)
+        for term, batch in zip(self.stage.terms, batches, strict=True):
+            shortlist = engine.head.shortlist(batch, generator)
+            for piece, share in self._own_pieces(batch):
+                forward = Pass(engine, piece, shortlist, term.tap)
+                with engine.hardware.autocast():
+                    values = {name: share * loss(forward) for name, (_, loss) in term.losses.items()}
+                total = torch.stack([term.losses[name][0] * value for name, value in values.items()]).sum()
+                self.scaler.scale(total * (restraint if term.restrains else 1.0)).backward()
+                for name, value in values.items():
+                    losses[name] += value.detach()
+        engine.model.network.eval()
+        return losses
+
+    def _own_pieces(self, batch: Batch) -> Iterator[tuple[Batch, float]]:
+        """This process's rows of each piece, and their share of the batch. With no rows, it still has to keep step."""
+        for piece in batch.pieces(self.engine.area * team.size()):
+            rows = piece.indices[team.rank() :: team.size()]
+            own = Batch(batch.examples, rows if len(rows) else piece.indices[:1])
+            yield own, self.engine.share(own, batch) if len(rows) else 0.0
+
+    def _add_up(self, losses: Losses) -> None:
+        gradients = self._gradients_by_kind()
+        team.add_up([*gradients[False], *losses.values()])
+        for shard in gradients[True]:  # FSDP has taken their mean
+            shard.mul_(team.size())
+
+    def _clip(self) -> torch.Tensor:
+        kinds = [kind for kind in self._gradients_by_kind().values() if kind]
+        norm = torch.stack([whole(nn.utils.get_total_norm(kind, foreach=True)) for kind in kinds]).norm()
+        if norm > LARGEST_NORM:
+            for kind in kinds:
+                torch._foreach_mul_(kind, LARGEST_NORM / float(norm))
+        return norm
+
+    def _gradients_by_kind(self) -> dict[bool, list[torch.Tensor]]:
+        """Whole ones under False, and shards under True."""
+        gradients = [parameter.grad for parameter in self.parameters.values() if parameter.grad is not None]
+        return {kind: [each for each in gradients if is_shard(each) == kind] for kind in (False, True)}
