@@ -54,6 +54,10 @@ def private_cache(tmp_path_factory: pytest.TempPathFactory) -> Iterator[None]:
 
 @pytest.fixture
 def fluent_base(monkeypatch: pytest.MonkeyPatch) -> None:
+    make_fluent(monkeypatch)
+
+
+def make_fluent(monkeypatch: pytest.MonkeyPatch) -> None:
     """A random model never ends a sentence. Let it seem to write rehearsal text, so that there is some to train on."""
     from bitexts import sentences
     from tiny import SENTENCES
