@@ -88,11 +88,12 @@ def _adapt(recipe: Recipe, method: Method, inputs: Inputs, hardware: Hardware, r
         writer = Writer(partial(decoder_for, inputs.checkpoint, exact=not recipe.fast), run.work / "written")
         growth = audit_vocabulary(model, inputs, writer, grow=grow or bool(inputs.new_languages))
         engine = Engine(model, hardware, fast=recipe.fast, shard=recipe.shard)
+        engine.grown_rows = growth.rows
         job = prepare_job(engine, inputs, writer, run, recipe.seed, notes)
         method = _resolve(method, job, recipe, run)
         audit = prepare_audit(job, inputs, rehearsed=method.rehearses)
     with _timed("rehearsal and training", seconds):
-        learnt = learn(method, job, audit, inputs.lessons, recipe.budget, growth.rows)
+        learnt = learn(method, job, audit, inputs.lessons, recipe.budget)
     with _timed("verifying", seconds):
         candidate = Candidate(job, inputs, recipe.model)
         enforced = method.enforces_budget and not job.plugin

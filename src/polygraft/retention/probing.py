@@ -64,7 +64,7 @@ def _probe(base: Engine, rehearsal: Rehearsal, passage: Passage, direction: Dire
     if len(examples) < min(LEAST_SENTENCES, max(1, len(passage.held_out))):
         return None
     examples = Examples.join(taught(base, examples, through="guide"))
-    losses = _losses(base, examples) if rehearsal.pivots(direction) else [0.0] * len(examples)
+    losses = _losses(base, examples) if rehearsal.pivots(direction) or base.grown_rows else [0.0] * len(examples)
     teacher = rehearsal.teachers.get(passage.given[0]) if passage.is_lesson else None
     exposed = exposure(strength(passage, direction), teacher.bleu if teacher else None)
     exposed *= WEAK_DIRECTION if rehearsal.pivots(direction) else 1

@@ -15,6 +15,7 @@ SLOPE = 15.0  # BLEU for each nat a token
 UNREHEARSED = 1.6  # drift that nothing opposes is systematic, and costs more
 WEAK_DIRECTION = 0.5  # the exposure of one that the base does better by way of English
 MOST_LOST = 30.0
+MOST_SCATTERED = 0.5  # any more on new tokens, and the model is changing language
 FULL_ROUND_TRIP = 10.0  # BLEU; text that the base is worse at has less to lose
 FULL_TEACHER = 30.0  # BLEU on the bitext; a base that is worse in the domain profits from drifting in it
 
@@ -22,8 +23,17 @@ FULL_TEACHER = 30.0  # BLEU on the bitext; a base that is worse in the domain pr
 def token_drift(forward: Pass) -> torch.Tensor:
     """KL from the base, plus the confidence lost. KL alone also counts growing surer, which costs no BLEU."""
     ids, probs = forward.wanted
-    log_probs = forward.log_probs(ids)
+    log_probs = _as_decoded(forward, ids) if forward.engine.grown_rows else forward.log_probs(ids)
     return divergence(probs, log_probs) + DOUBT * (probs.amax(-1) - log_probs.amax(-1).exp())
+
+
+def _as_decoded(forward: Pass, ids: torch.Tensor) -> torch.Tensor:
+    """Log-probabilities without the little that each of many new tokens takes. A search only meets the likeliest."""
+    rows = torch.tensor(forward.engine.grown_rows, device=ids.device)
+    both = forward.log_probs(torch.cat([ids, rows.expand(len(ids), -1)], dim=1))
+    log_probs, new = both[:, : ids.shape[1]], both[:, ids.shape[1] :].exp()
+    scattered = new.sum(-1) - new.amax(-1) - (log_probs.exp() * torch.isin(ids, rows)).sum(-1)
+    return log_probs - torch.log1p(-scattered.clamp(0, MOST_SCATTERED))[:, None]
 
 
 def exposure(round_trip: float, teacher: float | None = None) -> float:

@@ -23,6 +23,7 @@ class Engine:
         self.model, self.hardware, self.fast = model, hardware, fast
         self.planner = Planner(Shape.of(model.family), hardware, fast, shard)
         self.area = self.planner.largest_area  # the most positions, padding included, that go through at once
+        self.grown_rows: list[int] = []  # the ids of the tokens that this run added
         self.head = Head(model, shorten=fast)
         self._tags = torch.tensor(sorted(model.family.control - {model.family.eos}))
         if hardware.device.type == "cpu":  # on sentences, the fused kernel's backward pass is ten times slower

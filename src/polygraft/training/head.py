@@ -100,7 +100,7 @@ class _Picked(torch.autograd.Function):
         return torch.cat([part.float().log_softmax(-1).gather(1, wanted) for part, wanted in parts])
 
     @staticmethod
-    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None]:  # type: ignore[override]
+    def backward(context: Any, gradient: torch.Tensor) -> tuple[torch.Tensor, None]:
         logits, columns = context.saved_tensors
         result = torch.empty_like(logits)
         for part, wanted, incoming, outgoing in _in_parts(logits, columns, gradient, result):

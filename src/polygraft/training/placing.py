@@ -31,7 +31,7 @@ def working_copy(weight: torch.Tensor, device: torch.device, dtype: torch.dtype)
 
 
 @contextmanager
-def shrunk(weights: Iterable[nn.Parameter], device: torch.device, dtype: torch.dtype) -> Iterator[None]:
+def shrunk(weights: Iterable[torch.Tensor], device: torch.device, dtype: torch.dtype) -> Iterator[None]:
     originals = {weight: weight.data for weight in weights}
     try:
         for weight in originals:

@@ -54,7 +54,8 @@ def by_row(
     engine: Engine, examples: Examples, compute: Callable[[Pass], tuple[torch.Tensor, ...]]
 ) -> list[tuple[np.ndarray, ...]]:
     """Each example's part of the tensors that `compute` gives for all predicted positions of a batch."""
-    batches, found = list(by_length(examples, engine.area)), {}
+    found: dict[int, tuple[np.ndarray, ...]] = {}
+    batches = list(by_length(examples, engine.area))
     batches += batches[-1:] * (-len(batches) % team.size())  # sharded layers need every process in every pass
     with torch.no_grad(), engine.hardware.autocast():
         for batch in batches[team.rank() :: team.size()]:

@@ -33,14 +33,14 @@ class Learnt:
     old: list[Examples] = field(default_factory=list)  # and what it rehearsed
 
 
-def learn(method: Method, job: Job, audit: Audit, lessons: list[Lesson], budget: float, rows: list[int]) -> Learnt:
+def learn(method: Method, job: Job, audit: Audit, lessons: list[Lesson], budget: float) -> Learnt:
     model, engine, learnt = job.model, job.engine, Learnt()
     parts = (lesson.validation for lesson in lessons)
     validation = Examples.join(
         Examples.encode(model.family, each.direction, each.sources, each.targets) for each in parts
     )
     stock = dict(model.network.named_parameters())
-    new_rows = NewRows(model, rows) if rows else None
+    new_rows = NewRows(model, engine.grown_rows) if engine.grown_rows else None
 
     def monitor(stage: Stage) -> Reading:
         used = budget_used(judge(audit.glimpse(engine), budget, enforced=True)) if stage.restraint else 0.0
