@@ -32,8 +32,7 @@ from shapes import SHAPES, random_nllb
 from polygraft.core.files import cache
 from polygraft.core.languages import Direction
 from polygraft.data.reading import read
-from polygraft.methods import lcca
-from polygraft.methods.base import Job
+from polygraft.methods.job import Job
 from polygraft.methods.registry import METHODS
 from polygraft.models.decoding import decoder_for
 from polygraft.models.loading import load, load_family
@@ -121,8 +120,8 @@ def ours(options, bitext, name):
         method = whole.model_copy(update={"steps": options.steps})
         if name == "lcca":
             method.fisher_sentences = FISHER_TIMED
-        fisher, stages = lcca.Lcca._fisher, method.stages(job)
-        with patch.object(lcca.Lcca, "_fisher", clock.timing("Fisher matrix")(fisher)):
+        stages = method.stages(job)
+        with patch.object(Job, "fisher", clock.timing("Fisher matrix")(Job.fisher)):
             while stage := clock.timing("teacher and examples")(next)(stages, None):
                 job.rehearsal.writer.close()
                 with clock.timing(stage.name), Trainer.of(job.engine, stage) as trainer:
@@ -131,6 +130,7 @@ def ours(options, bitext, name):
                         trainer.step(batches, step, 1.0, 0)
                 del trainer
     if name == "lcca":
+        clock["Fisher matrix"] += clock.pop("writing")
         clock["Fisher matrix"] *= whole.fisher_sentences / FISHER_TIMED * options.steps / whole.steps
     settings = whole.model_dump(mode="json", exclude_defaults=True)
     return {"tokens": job.tokens, "pairs": len(sample), "seconds": clock, "settings": settings}

@@ -9,6 +9,8 @@ from bitexts import QUICK, sentences, write_bitext
 from safetensors.torch import load_file
 
 import polygraft
+from polygraft.api.adaptation.delivering import Candidate
+from polygraft.api.opening import open_decoder
 from polygraft.core.languages import Direction
 from polygraft.methods.registry import METHODS
 from polygraft.models.decoding import decoder_for, eager_decoder
@@ -25,14 +27,46 @@ def changed(base, adapted):
 
 def adapt(checkpoint, folder, method, options=None, **settings):
     settings = {"pair": "de-fr", "keep": "en-fr", "budget": 100, "clean": False, **settings}
-    options = QUICK | ({"fisher_sentences": 6} if method == "lcca" else {}) | (options or {})
+    few = {name: 6 for name in ("fisher_sentences", "old_sentences") if name in METHODS[method].model_fields}
+    options = QUICK | few | (options or {})
     return polygraft.adapt(
         checkpoint, write_bitext(folder), out=folder / "run", method=method, options=options, **settings
     )
 
 
-@pytest.mark.parametrize("method", METHODS)
-def test_the_result_is_a_stock_checkpoint_of_the_same_size(checkpoint, method, tmp_path, monkeypatch, capsys):
+PLUGINS = [name for name, method in METHODS.items() if method().saves_plugin]
+
+
+@pytest.fixture
+def trained(monkeypatch):
+    """What the model in memory makes of two sentences once it has learnt, before anything is saved."""
+    found, measure = [], Candidate.measure
+
+    def spy(candidate, audit):
+        decoder = eager_decoder(candidate.job.model)
+        found[:] = decoder.translate(sentences("de", 2), Direction.parse("de-fr"), retry=False)
+        return measure(candidate, audit)
+
+    monkeypatch.setattr(Candidate, "measure", spy)
+    return found
+
+
+def has_learnt(run):
+    losses = next(
+        curve.points for curve in run.report.curves if curve.name == "validation loss" and curve.stage != "Probing"
+    )
+    return min(loss for _, loss in losses[1:]) < losses[0][1]
+
+
+@pytest.mark.parametrize("method", PLUGINS)
+def test_a_plugin_reloads_and_translates_as_it_did(checkpoint, method, tmp_path, trained):
+    run = adapt(checkpoint, tmp_path, method)
+    assert run.report.plugin and not run.model.exists() and has_learnt(run)
+    assert open_decoder(run.folder).translate(sentences("de", 2), Direction.parse("de-fr"), retry=False) == trained
+
+
+@pytest.mark.parametrize("method", [name for name in METHODS if name not in PLUGINS])
+def test_the_result_is_a_stock_checkpoint_of_the_same_size(checkpoint, method, tmp_path, monkeypatch, trained):
     run = adapt(checkpoint, tmp_path, method, grow_vocabulary=False)
 
     _, account = transformers.AutoModelForSeq2SeqLM.from_pretrained(run.model, output_loading_info=True)
@@ -42,12 +76,11 @@ def test_the_result_is_a_stock_checkpoint_of_the_same_size(checkpoint, method, t
     if method == "lcca":  # only the FFNs of the middle one of three layers
         assert all(re.search(r"(layers|block)\.1\.(fc[12]|layer\.\d\.DenseReluDense)\.", name) for name in names)
         assert {"encoder" in name for name in names} == {True, False}
-    losses = next(curve.points for curve in reversed(run.report.curves) if curve.name == "validation loss")
-    assert min(loss for _, loss in losses[1:]) < losses[0][1]
+    assert has_learnt(run)
 
     lines, direction = sentences("de", 2), Direction.parse("de-fr")
     stock = eager_decoder(load(run.model)).translate(lines, direction, retry=False)
-    assert decoder_for(run.folder).translate(lines, direction, retry=False) == stock
+    assert decoder_for(run.folder).translate(lines, direction, retry=False) == stock == trained
     assert len(list(polygraft.translate(run.folder, lines, pair="de-fr"))) == 2
     polygraft.export(run.folder, out=tmp_path / "exported")
     assert (tmp_path / "exported" / "model.bin").is_file()
@@ -91,12 +124,19 @@ def test_graft_leaves_frozen_layers_bit_identical(checkpoints, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "options", [{"literal_copy": True}, {"divergence": "reverse"}, {"contrastive": 0}, {"penalty": 9}]
+    "options",
+    [{"literal_copy": True}, {"divergence": "reverse"}, {"contrastive": 0}, {"penalty": 9}]
+    + [{"learner": learner} for learner in ("serial", "adapter", "lora", "prefix", "none")],
 )
 def test_each_option_of_lcca_changes_the_result(checkpoints, tmp_path, options):
     (tmp_path / "plain").mkdir()
     plain = adapt(checkpoints["nllb"], tmp_path / "plain", "lcca")
-    assert changed(plain.model, adapt(checkpoints["nllb"], tmp_path, "lcca", options).model)
+    run = adapt(checkpoints["nllb"], tmp_path, "lcca", options)
+    assert (
+        changed(plain.model, run.model)
+        == changed(checkpoints["nllb"], run.model)
+        == changed(checkpoints["nllb"], plain.model)
+    )
 
 
 def test_the_learning_stage_alone_is_a_plugin_for_its_target_language(checkpoints, tmp_path):

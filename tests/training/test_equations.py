@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from torch import nn
 
 from polygraft.models.families.base import FeedForward
-from polygraft.modules.parallel_ffn import ParallelFfn
+from polygraft.modules.learning_module import SecondFfn
 from polygraft.training.batching import Batch
 from polygraft.training.engine import Encoded, Pass
 from polygraft.training.examples import Examples
@@ -26,7 +26,8 @@ def linear(*rows):
 
 def test_eq_3_adds_the_learning_module_to_the_original():
     original = FeedForward([linear([1.0, 0.0], [0.0, -1.0])], linear([2.0, 3.0]), torch.relu)
-    module = ParallelFfn(original)
+    module = SecondFfn(original)
+    hooks = module.beside(original)
 
     def fused():
         return original.output(torch.relu(original.inputs[0](torch.tensor([1.0, -2.0])))).item()
@@ -34,7 +35,8 @@ def test_eq_3_adds_the_learning_module_to_the_original():
     assert fused() == 16  # the copy doubles 2 * 1 + 3 * 2
     module.output.weight.data = torch.tensor([[1.0, -1.0]])
     assert fused() == 8 + (1 - 2)
-    module.detach()
+    for hook in hooks:
+        hook.remove()
     assert fused() == 8
 
 

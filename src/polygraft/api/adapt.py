@@ -24,7 +24,8 @@ from polygraft.core.recipe import Recipe, read_recipe
 from polygraft.core.results import Outcome, Report
 from polygraft.core.runs import Run
 from polygraft.data.reading import Data
-from polygraft.methods.base import Job, Method
+from polygraft.methods.base import Method
+from polygraft.methods.job import Job
 from polygraft.methods.registry import method_named
 from polygraft.models.decoding import decoder_for
 from polygraft.models.loading import load
@@ -96,7 +97,7 @@ def _adapt(recipe: Recipe, method: Method, inputs: Inputs, hardware: Hardware, r
         learnt = learn(method, job, audit, inputs.lessons, recipe.budget)
     with _timed("verifying", seconds):
         candidate = Candidate(job, inputs, recipe.model)
-        enforced = method.enforces_budget and not job.plugin
+        enforced = method.enforces_budget
         outcomes = _verify(candidate, audit, learnt, recipe.budget if enforced else math.inf, notes)
         test = references(inputs, inputs.test, "test")
         outcomes = [*audit.measure(candidate.decoder, test), *outcomes]
@@ -142,7 +143,7 @@ def _resolve(method: Method, job: Job, recipe: Recipe, run: Run) -> Method:
     if not team.agreed(run.recipe.exists()):
         options = method.resolved(job).model_dump(mode="json")
         team.once(write_text, run.recipe, recipe.model_copy(update={"options": options}).to_yaml())
-    return method_named(method.name, read_recipe(run.recipe)["options"])
+    return method_named(recipe.method, read_recipe(run.recipe)["options"])
 
 
 @contextmanager

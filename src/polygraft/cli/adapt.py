@@ -35,7 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--test", nargs="+", action="extend", metavar="FILE", help="references for the report; never steered by")
 
     add = parser.add_argument_group("how to train").add_argument
-    add("--method", help="graft (the default), lcca or finetune")
+    add("--method", help="graft (the default), lcca, a baseline such as finetune or lora, or FILE.py")
     add("--set", action="append", type=_option, metavar="NAME=VALUE", help="an option of the method, as epochs=3")
     add("--seed", type=int, help="(0)")
     add("--precision", choices=["fp32", "bf16", "fp16"], help="(the fastest that the hardware and model allow)")

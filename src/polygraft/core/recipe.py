@@ -72,6 +72,8 @@ def read_recipe(path: Path) -> dict[str, Any]:
             settings[key] = [path.parent / Path(str(file)).expanduser() for file in files]
     if "model" in settings and (path.parent / str(settings["model"])).is_dir():
         settings["model"] = path.parent / str(settings["model"])
+    if str(settings.get("method")).endswith(".py"):
+        settings["method"] = str(path.parent / settings["method"])
     return settings
 
 

@@ -1,27 +1,21 @@
-"""What a method is given, and the settings that all methods share."""
+"""The options and the steps that all methods share."""
 
 import math
 from abc import abstractmethod
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
-from pathlib import Path
-from statistics import median
-from typing import ClassVar, Self
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, PositiveFloat, PositiveInt
-from torch import Tensor, nn
+from torch import nn
 
-from polygraft import team
-from polygraft.data.bitext import Bitext
-from polygraft.models.model import Model
-from polygraft.modules.plugin import Plugin
-from polygraft.retention.rehearsal import Rehearsal
+from polygraft.methods.job import Job
+from polygraft.modules.attachment import Attachment, size_of
+from polygraft.modules.kinds import attach
 from polygraft.training.batching import Stream
-from polygraft.training.engine import Engine
 from polygraft.training.examples import Examples
 from polygraft.training.planning import Shape
-from polygraft.training.stage import Stage
+from polygraft.training.stage import Stage, Term
 
 # Passes over the bitext fall with the cube root of model size times data size: a larger model learns from fewer.
 ONE_PASS_AT = 4e13  # parameters times target tokens
@@ -29,58 +23,11 @@ MOST_PASSES = 12
 LEAST_STEPS = 100
 
 
-@dataclass
-class Job:
-    engine: Engine
-    bitexts: list[Bitext]  # to learn, one a direction
-    examples: list[Examples]  # the same, tokenized
-    old: list[Bitext]  # human translations in directions to keep, if the user has any
-    rehearsal: Rehearsal
-    folder: Path  # for what a resumed run should not compute again
-    seed: int
-    plugin: Plugin | None = field(default=None, init=False)  # set by a method whose result is not a stock model
-
-    @property
-    def model(self) -> Model:
-        return self.engine.model
-
-    @property
-    def tokens(self) -> int:
-        return sum(examples.tokens for examples in self.examples)
-
-    def named(self, parameters: Iterable[nn.Parameter]) -> dict[str, nn.Parameter]:
-        """The parameters by name, less those that must never train."""
-        wanted = set(parameters).difference(self.model.fixed_parameters())
-        return {name: parameter for name, parameter in self.model.network.named_parameters() if parameter in wanted}
-
-    def old_examples(self, size: int) -> Examples:
-        """Examples of what the base does well: the user's old data if there is any, and otherwise the base's own."""
-        family = self.model.family
-        samples = [bitext.sample(-(-size // len(self.old)), self.seed) for bitext in self.old]
-        parts = [
-            Examples.encode(family, each.direction, each.sources, each.targets).fitting(family) for each in samples
-        ]
-        found = Examples.join(parts) if parts else self.rehearsal.kept(size, self.seed)
-        # A base that writes nothing usable can still be asked what it makes of the bitext.
-        return found if len(found) else self.examples[0].sample(size, self.seed)
-
-    def stored(self, name: str, parts: Iterable[Examples]) -> Examples:
-        path = self.folder / f"{name}.arrow"
-        if not team.agreed(path.exists()):
-            if team.leads():
-                Examples.store(parts, path)
-            else:  # making the parts takes every process
-                deque(parts, maxlen=0)
-            team.wait()
-        return Examples.store([], path)
-
-
 class Method(BaseModel):
     """A method's fields are its options. Those left as None are chosen from the model and the data."""
 
     model_config = ConfigDict(extra="forbid")
     name: ClassVar[str]
-    enforces_budget: ClassVar[bool] = False  # steering a baseline would falsify a comparison
     rehearses: ClassVar[bool] = False
     grows_vocabulary: ClassVar[bool] = False  # without being asked to
     relative_rate: ClassVar[float]  # learning rate * sqrt(width * depth) / a weight's typical size
@@ -91,6 +38,11 @@ class Method(BaseModel):
     learning_rate: PositiveFloat | None = None  # the peak, for a weight of typical size
     temperature: PositiveFloat = 5.0  # of sampling among directions
     dropout: bool = False
+
+    @property
+    def enforces_budget(self) -> bool:
+        """Steering a baseline would falsify a comparison."""
+        return False
 
     @property
     def saves_plugin(self) -> bool:
@@ -109,13 +61,21 @@ class Method(BaseModel):
 
     def choose(self, job: Job) -> dict[str, object]:
         """A value for each option that the user may leave open."""
-        size = sum(parameter.numel() for parameter in job.model.network.parameters())
-        batch = self.batch_tokens or min(max(64 * round(math.sqrt(job.tokens) / 26), 256), 16384)
-        epochs = self.epochs or min(max(math.cbrt(ONE_PASS_AT / (size * job.tokens)), 1), MOST_PASSES)
-        steps = max(math.ceil(epochs * job.tokens / batch), 1 if self.epochs else LEAST_STEPS)
         width, depth = job.model.head_weight.shape[1], len(job.model.family.layers(job.model.network, "decoder"))
-        rate = self.relative_rate * typical_size(job.model) / math.sqrt(width * depth)
-        return {"batch_tokens": batch, "steps": steps, "learning_rate": float(f"{rate:.2g}")}
+        rate = self.relative_rate * job.typical_size / math.sqrt(width * depth)
+        return {
+            "batch_tokens": self.usual_batch(job),
+            "steps": self.usual_steps(job),
+            "learning_rate": float(f"{rate:.2g}"),
+        }
+
+    def usual_batch(self, job: Job) -> int:
+        return self.batch_tokens or min(max(64 * round(math.sqrt(job.tokens) / 26), 256), 16384)
+
+    def usual_steps(self, job: Job) -> int:
+        size = job.engine.planner.shape.parameters
+        epochs = self.epochs or min(max(math.cbrt(ONE_PASS_AT / (size * job.tokens)), 1), MOST_PASSES)
+        return max(math.ceil(epochs * job.tokens / self.usual_batch(job)), 1 if self.epochs else LEAST_STEPS)
 
     def resolved(self, job: Job) -> Self:
         return self.model_copy(
@@ -131,16 +91,24 @@ class Method(BaseModel):
     def stream(self, job: Job, pools: list[Examples], share: float = 1.0) -> Stream:
         return Stream(pools, max(1, round(share * self.schedule[1])), job.seed, self.temperature)
 
+    def stage(self, job: Job, name: str, parameters: Mapping[str, nn.Parameter], **changes: Any) -> Stage:
+        """Cross-entropy on the bitext, by this method's schedule, but for the fields of `Stage` in `changes`."""
+        terms, rates = [Term(self.stream(job, job.examples))], self.rates(job, parameters)
+        return replace(Stage(name, parameters, terms, self.schedule[0], rates, dropout=self.dropout), **changes)
+
+    def attached(
+        self, job: Job, kind: str, size: int | None = None, *, silenced: bool = True
+    ) -> tuple[Attachment, Stage]:
+        """A new attachment, and a stage that trains nothing else."""
+        attachment = attach(kind, job.model, size, job.seed)
+        stage = self.stage(job, "Learning", job.named(attachment.parameters()))
+        if silenced:
+            attachment.silence()
+        return attachment, stage
+
     def rates(self, job: Job, like: Mapping[str, nn.Parameter]) -> dict[str, float]:
         """Each matrix learns in proportion to its size. In T5, sizes differ a hundredfold between matrices."""
-        rate, typical = self.schedule[2], typical_size(job.model)
-        return {name: rate * size_of(value) / typical if value.dim() > 1 else rate for name, value in like.items()}
-
-
-def size_of(weight: Tensor) -> float:
-    """The root mean square, from a few rows spread over the matrix."""
-    return float(weight.detach()[:: max(1, len(weight) // 64)].float().square().mean().sqrt())
-
-
-def typical_size(model: Model) -> float:
-    return median(size_of(module.weight) for module in model.network.modules() if isinstance(module, nn.Linear))
+        rate = self.schedule[2]
+        return {
+            name: rate * size_of(value) / job.typical_size if value.dim() > 1 else rate for name, value in like.items()
+        }

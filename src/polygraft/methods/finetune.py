@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 
-from polygraft.methods.base import Job, Method
+from polygraft.methods.base import Method
+from polygraft.methods.job import Job
 from polygraft.training.planning import Shape
-from polygraft.training.stage import Stage, Term
+from polygraft.training.stage import Stage
 
 
 class Finetune(Method):
@@ -15,8 +16,4 @@ class Finetune(Method):
         return shape.parameters
 
     def stages(self, job: Job) -> Iterator[Stage]:
-        parameters = job.named(job.model.network.parameters())
-        terms = [Term(self.stream(job, job.examples))]
-        yield Stage(
-            "Fine-tuning", parameters, terms, self.schedule[0], self.rates(job, parameters), dropout=self.dropout
-        )
+        yield self.stage(job, "Fine-tuning", job.named(job.model.network.parameters()))

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import nn
 
-from polygraft.methods.base import Job, Method
+from polygraft.methods.base import Method
+from polygraft.methods.job import Job
 from polygraft.retention.passages import MOST_ROWS
 from polygraft.training.examples import Examples
 from polygraft.training.losses import translation
@@ -14,23 +15,27 @@ from polygraft.training.stage import Restraint, Stage, Term
 from polygraft.training.teaching import taught
 
 SMALL_MODEL = 20e6  # parameters; a larger model learns enough without its vocabulary's rows
+AMPLE_BATCH = 1536  # tokens; beyond it, rehearsal grows with the cube root of the batch
 MOST_WRITTEN = 200_000  # examples of each kind
 
 
 class Graft(Method):
     name = "graft"
-    enforces_budget = True
     rehearses = True
     grows_vocabulary = True
     relative_rate = 0.2
 
     layers: PositiveInt | None = None  # how many of the upper layers of each stack train
     embeddings: bool | None = None  # whether the whole vocabulary trains
-    rehearsal: NonNegativeFloat = 1.25  # tokens of the kept directions in a step, for each of the bitext's
+    rehearsal: NonNegativeFloat | None = None  # tokens of the kept directions in a step, for each of the bitext's
     transfer: NonNegativeFloat | None = None  # likewise, of back-translated sources
     trust: float | None = Field(None, ge=0, le=1)  # the pivot teacher's share beside the real target
     restraint: PositiveFloat = 5.0  # the least weight of the rehearsal loss
     repeats: PositiveFloat = 2.0  # how often the run sees each example that the base writes
+
+    @property
+    def enforces_budget(self) -> bool:
+        return True
 
     def least_trained(self, shape: Shape) -> int:
         return min(self.layers or 1, shape.depth) * shape.layer + shape.tables * bool(self.embeddings)
@@ -41,26 +46,26 @@ class Graft(Method):
         return super().choose(job) | {
             "layers": job.engine.planner.layers_that_fit(),
             "embeddings": size < SMALL_MODEL,
+            "rehearsal": round(1.25 * min(1, AMPLE_BATCH / self.usual_batch(job)) ** (2 / 3), 2),
             "transfer": 1.5 if has_pivot else 0.25,
             "trust": 0.5 if has_pivot else 0.0,  # any more, and the teacher could outvote a real translation
         }
 
     def stages(self, job: Job) -> Iterator[Stage]:
-        transfer, trust = self.transfer or 0.0, self.trust or 0.0
+        rehearsal, transfer, trust = self.rehearsal or 0.0, self.transfer or 0.0, self.trust or 0.0
         with job.engine.working():
-            kept = self._written(job, job.rehearsal.kept, self.rehearsal, trust=1.0)
+            kept = self._written(job, job.rehearsal.kept, rehearsal, trust=1.0)
             carried = self._written(job, job.rehearsal.transfer, transfer, trust)
             lessons = [self._lesson(job, number, trust) for number in range(len(job.examples))]
         terms = [Term(self.stream(job, lessons))]
         if len(carried):
             terms.append(Term(self.stream(job, [carried], transfer), {"transfer": (transfer, translation)}))
         if len(kept):
-            stream = self.stream(job, [kept], self.rehearsal)
+            stream = self.stream(job, [kept], rehearsal)
             terms.append(Term(stream, {"rehearsal": (1.0, translation)}, restrains=True))
         parameters = job.named(self._trainable(job))
         restraint = Restraint(self.restraint, self.restraint, 8 * self.restraint, slows=True)
-        rates = self.rates(job, parameters)
-        yield Stage("Grafting", parameters, terms, self.schedule[0], rates, restraint=restraint, dropout=self.dropout)
+        yield self.stage(job, "Grafting", parameters, terms=terms, restraint=restraint)
 
     def _written(self, job: Job, write: Callable[[int, int], Examples], share: float, trust: float) -> Examples:
         """As many examples as the run will use, with the base's predictions on them."""

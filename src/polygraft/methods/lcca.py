@@ -5,22 +5,23 @@ positive is in the denominator (eq. 5); the teacher's likeliest tokens are store
 the penalty is added and weighted by the Fisher matrix (eq. 9); lambda is steered to meet the forgetting budget.
 """
 
+import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
 import torch
-from pydantic import AfterValidator, FilePath, NonNegativeFloat, PositiveInt
+from pydantic import AfterValidator, FilePath, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import nn
 
-from polygraft.methods.base import Job, Method
+from polygraft.core.errors import InputError
+from polygraft.methods.base import Method
 from polygraft.methods.code_switching import Dictionary, with_positives
+from polygraft.methods.job import Job
 from polygraft.models.families.base import STACKS
-from polygraft.modules.parallel_ffn import LearningModule, penultimate_ffn
-from polygraft.modules.plugin import Plugin
-from polygraft.training.examples import Examples
-from polygraft.training.fisher import diagonal_fisher
+from polygraft.modules.learning_module import penultimate_ffn
 from polygraft.training.losses import Loss, contrastive, fisher_penalty, reverse_distillation, translation
 from polygraft.training.stage import Restraint, Stage, Term
 from polygraft.training.teaching import taught
@@ -31,73 +32,70 @@ STEERED_LAMBDA = Restraint(start=3.0, least=1e-3, most=1e5)
 
 class Lcca(Method):
     name = "lcca"
-    enforces_budget = True
     relative_rate = 0.7
 
+    learner: Literal["parallel", "serial", "adapter", "lora", "prefix", "none"] = "parallel"  # Tables 1, 3 and 4
     contrastive: NonNegativeFloat = 1.0  # the weight of eq. 5
     dictionary: Annotated[FilePath, AfterValidator(Path.resolve)] | None = (
         None  # word pairs, for code-switched positives
     )
     literal_copy: bool = False  # eq. 3 as written
     consolidate: bool = True  # False keeps the learning module as a plug-in
+    consolidation: PositiveFloat = 1.0  # its steps, for each of the learning stage
     divergence: Literal["forward", "reverse"] = "forward"  # KL(teacher || student), or the other way
     penalty: NonNegativeFloat | None = None  # a fixed lambda; None steers it by the budget
     fisher_sentences: PositiveInt = 500
+
+    @property
+    def enforces_budget(self) -> bool:
+        """A fixed lambda is a point of the paper's Fig. 4, which trimming would move."""
+        return self.consolidate and self.penalty is None
 
     @property
     def saves_plugin(self) -> bool:
         return not self.consolidate
 
     def check(self) -> None:
+        if self.learner == "none" and not self.consolidate:
+            raise InputError("With learner=none and consolidate=false, nothing would train. Leave out one of them.")
         if self.dictionary:
             Dictionary.read(self.dictionary)
 
     def stages(self, job: Job) -> Iterator[Stage]:
         ffns = [penultimate_ffn(job.model, stack) for stack in STACKS]
         originals = job.named(p for ffn in ffns for linear in (*ffn.inputs, ffn.output) for p in linear.parameters())
-        dictionary = Dictionary.read(self.dictionary) if self.dictionary else None
-        fisher = self._fisher(job, originals) if self.consolidate else {}
-        module = LearningModule(job.model)
-        rates = self.rates(job, job.named(module.parameters()))
-        if not self.literal_copy:
-            module.silence()
-        yield self._learning(job, module, rates, dictionary)
-        if not self.consolidate:
-            job.plugin = Plugin(job.model, module, [bitext.direction.target for bitext in job.bitexts])
+        fisher = job.fisher(originals, self.fisher_sentences) if self.consolidate else {}
+        if self.learner == "none":
+            yield self._consolidation(job, originals, fisher)
             return
+        module, stage = self.attached(job, self.learner, silenced=not self.literal_copy)
+        yield replace(stage, terms=[self._contrasted(job)]) if self.contrastive else stage
+        if not self.consolidate:
+            job.keep_as_plugin(module)
+            return
+        steps, batch_tokens, _ = self.schedule
+        steps = math.ceil(self.consolidation * steps)
+        seen = min(math.ceil(steps * batch_tokens * sum(map(len, job.examples)) / job.tokens), MOST_DISTILLED)
         with job.engine.working():
-            samples = (examples.sample(MOST_DISTILLED, job.seed) for examples in job.examples)
+            samples = (examples.sample(seen, job.seed) for examples in job.examples)
             pools = [job.stored(f"distilled-{n}", taught(job.engine, sample)) for n, sample in enumerate(samples)]
         module.detach(job.model)
-        yield self._consolidation(job, originals, pools, fisher)
-
-    def _learning(self, job: Job, module: LearningModule, rates: dict[str, float], words: Dictionary | None) -> Stage:
-        losses: dict[str, tuple[float, Loss]] = {"translation": (1.0, translation)}
-        pools = job.examples
-        if self.contrastive:
-            losses["contrastive"] = (self.contrastive, contrastive)
-            parts = (with_positives(job.model.family, bitext, words, job.seed) for bitext in job.bitexts)
-            pools = [job.stored(f"positives-{n}", part) for n, part in enumerate(parts)]
-        term = Term(self.stream(job, pools), losses, tap=penultimate_ffn(job.model, "encoder").output)
-        return Stage("Learning", job.named(module.parameters()), [term], self.schedule[0], rates, dropout=self.dropout)
-
-    def _consolidation(
-        self, job: Job, originals: dict[str, nn.Parameter], pools: list[Examples], fisher: dict[str, torch.Tensor]
-    ) -> Stage:
-        origin = {name: value.detach().to(job.engine.hardware.device, copy=True) for name, value in originals.items()}
         loss = translation if self.divergence == "forward" else reverse_distillation
-        fixed = None if self.penalty is None else Restraint(self.penalty, self.penalty, self.penalty)
-        return Stage(
-            "Consolidation",
-            originals,
-            [Term(self.stream(job, pools), {"distillation": (1.0, loss)})],
-            self.schedule[0],
-            self.rates(job, originals),
-            penalty=partial(fisher_penalty, originals, origin, fisher),
-            restraint=fixed or STEERED_LAMBDA,
-            checks=12,
-        )
+        term = Term(self.stream(job, pools), {"distillation": (1.0, loss)})
+        yield replace(self._consolidation(job, originals, fisher), terms=[term], steps=steps)
 
-    def _fisher(self, job: Job, parameters: dict[str, nn.Parameter]) -> dict[str, torch.Tensor]:
-        examples = job.old_examples(self.fisher_sentences)
-        return diagonal_fisher(job.engine, parameters, examples, sample_labels=not job.old, seed=job.seed)
+    def _contrasted(self, job: Job) -> Term:
+        words = Dictionary.read(self.dictionary) if self.dictionary else None
+        parts = (with_positives(job.model.family, bitext, words, job.seed) for bitext in job.bitexts)
+        pools = [job.stored(f"positives-{n}", part) for n, part in enumerate(parts)]
+        losses: dict[str, tuple[float, Loss]] = {"translation": (1.0, translation)}
+        losses["contrastive"] = (self.contrastive, contrastive)
+        tap = penultimate_ffn(job.model, "encoder").output if self.learner in ("parallel", "serial") else None
+        return Term(self.stream(job, pools), losses, tap=tap)
+
+    def _consolidation(self, job: Job, originals: dict[str, nn.Parameter], fisher: dict[str, torch.Tensor]) -> Stage:
+        if self.penalty is not None:
+            fisher = {name: self.penalty * value for name, value in fisher.items()}
+        penalty = partial(fisher_penalty, originals, job.copies(originals), fisher)
+        stage = self.stage(job, "Consolidation", originals, penalty=penalty)
+        return replace(stage, restraint=STEERED_LAMBDA, checks=12) if self.enforces_budget else stage

@@ -39,16 +39,16 @@ def convert(model: Model, folder: Path, quantization: str = "float32") -> None:
     spec.save(str(folder))
 
 
-def cached_conversion(name: str | Path) -> Path:
-    """The float32 conversion of a checkpoint. Processes that ask at the same time convert it once."""
+def cached_conversion(name: str | Path, quantization: str = "float32") -> Path:
+    """The conversion of a checkpoint. Processes that ask at the same time convert it once."""
     root = files.cache("ctranslate2")
-    entry = root / _fingerprint(locate(name))
+    entry = root / f"{_fingerprint(locate(name))}-{quantization}"
     with FileLock(root / ".lock"):
         if not (entry / "model.bin").is_file():
             files.remove(entry)
             with files.whole(entry) as scratch:
                 scratch.mkdir()
-                convert(load(name), scratch)
+                convert(load(name), scratch, quantization)
         entry.touch()
         _evict(root, keep=entry)
     return entry

@@ -114,8 +114,8 @@ class Decoder:
 
 def decoder_for(name: str | Path, *, exact: bool = True) -> Decoder:
     """CTranslate2 on a checkpoint, converted once and cached. `exact` is float32; otherwise int8, which is faster."""
-    family = load_family(name)
-    return Decoder(family, CTranslate2Engine(family, lambda: cached_conversion(name), exact))
+    family, quantization = load_family(name), "float32" if exact else "int8"
+    return Decoder(family, CTranslate2Engine(family, lambda: cached_conversion(name, quantization), exact))
 
 
 def decoder_of(model: Model, *, exact: bool = True) -> Decoder:

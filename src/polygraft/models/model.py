@@ -32,6 +32,10 @@ class Model:
         """Those of both stacks, or only the upper few of each."""
         return [layer for stack in STACKS for layer in self.family.layers(self.network, stack)[-(upper or 0) :]]
 
+    def attend_eagerly(self) -> None:
+        for part in (self.network, self.encoder, self.decoder):
+            part.set_attn_implementation("eager")
+
     def encode(self, source_ids: Tensor, source_mask: Tensor) -> Tensor:
         """[batch, source] to [batch, source, width]."""
         return self.encoder(input_ids=source_ids, attention_mask=source_mask).last_hidden_state
@@ -56,6 +60,11 @@ class Model:
         """The distinct tables with a row per token. A separate head is the last."""
         tables = (self.encoder.embed_tokens.weight, self.decoder.embed_tokens.weight, self.head_weight)
         return list({id(table): table for table in tables}.values())
+
+    def positions(self) -> list[nn.Parameter]:
+        """The learnt tables that have a row per position or distance."""
+        tables = (module.weight for module in self.network.modules() if isinstance(module, nn.Embedding))
+        return [table for table in tables if all(table is not other for other in self.embeddings())]
 
     @property
     def frozen_rows(self) -> list[int]:

@@ -16,6 +16,7 @@ GLANCE = 12  # sentences of a passage that tell whether the base knows a languag
 UNKNOWN_BELOW = 2.0
 STRONG = 20.0  # BLEU from which a pivot is worth imitating
 AT_HOME = 8.0  # a base that reaches this on no text at hand has its strengths elsewhere
+AMPLE = 900  # sentences; on fewer, a student learns the rehearsal by heart
 HOME_TRIPS, HOME_COPIES = 3, 4
 
 
@@ -34,7 +35,7 @@ class Teacher:
 def survey(writer: Writer, scope: Scope, passages: list[Passage], seed: int) -> Scope:
     """Note each passage's strengths, and drop from the scope the languages that the base only claims to know.
 
-    A base that is poor at all of the passages writes one more, or there would be no telling what it forgets.
+    A base that is poor at all of the ample passages writes one more, or there would be no telling what it forgets.
     """
     foreign = [language for language in scope.watched if language != scope.english]
 
@@ -42,7 +43,8 @@ def survey(writer: Writer, scope: Scope, passages: list[Passage], seed: int) -> 
         return _round_trips(writer, scope, passage, [dict(row) for row in passage.held_out[:GLANCE]], foreign)
 
     glances = [glance(passage) for passage in passages]
-    if max((value for found in glances for value in found.values()), default=AT_HOME) < AT_HOME:
+    ample = [found for found, passage in zip(glances, passages, strict=True) if len(passage.rows) >= AMPLE]
+    if max((value for found in ample for value in found.values()), default=AT_HOME) < AT_HOME:
         passages.append(home_text(writer, scope, Passage.general(scope.english, seed), seed))
         glances.append(glance(passages[-1]))
     best = {language: max(found.get(language, ASSUMED) for found in glances) for language in foreign}

@@ -27,8 +27,7 @@ class Engine:
         self.head = Head(model, shorten=fast)
         self._tags = torch.tensor(sorted(model.family.control - {model.family.eos}))
         if hardware.device.type == "cpu":  # on sentences, the fused kernel's backward pass is ten times slower
-            for part in (model.network, model.encoder, model.decoder):
-                part.set_attn_implementation("eager")
+            model.attend_eagerly()
 
     def predicted(self, batch: Batch) -> tuple[torch.Tensor, torch.Tensor]:
         """Labels [rows, longest], and which of them count: a target tag is given, never predicted."""

@@ -48,7 +48,10 @@ class History:
         self._plot(values)
         self.recent = []
         log.debug("%s, step %d: %s", stage.name, self.step, {name: round(v, 3) for name, v in values.items()})
-        self._rank(reading)
+        if stage.keeps_best:
+            self._rank(reading)
+        else:
+            self.best_step = self.step
         self._steer(stage, reading.budget_used)
         # Only while the model is free to improve does a setback mean overfitting.
         overfits = self.setbacks >= PATIENCE and reading.budget_used < 1 and self.step * 2 >= stage.steps

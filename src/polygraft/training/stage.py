@@ -40,6 +40,8 @@ class Stage:
     rates: Mapping[str, float]  # the peak learning rate of each parameter
     penalty: Callable[[], torch.Tensor] | None = None  # on the weights themselves; scaled by the restraint
     restraint: Restraint | None = None  # None: the stage does not answer to the forgetting budget
+    after_step: Callable[[], None] | None = None  # may change the weights
+    keeps_best: bool = True  # False: the validation loss says nothing about it, and its last step counts
     dropout: bool = False
     checks: int | None = None  # how often to validate, if the usual is too seldom
 

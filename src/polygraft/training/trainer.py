@@ -30,8 +30,8 @@ class Trainer:
     @classmethod
     @contextmanager
     def of(cls, engine: Engine, stage: Stage) -> Iterator[Self]:
-        # A penalty reads whole weights.
-        with engine.training(stage.parameters, may_shard=not stage.penalty) as parameters:
+        needs_whole_weights = stage.penalty or stage.after_step
+        with engine.training(stage.parameters, may_shard=not needs_whole_weights) as parameters:
             yield cls(engine, stage, parameters)
 
     def step(self, batches: Sequence[Batch], step: int, restraint: float, seed: int) -> dict[str, float]:
@@ -57,6 +57,8 @@ class Trainer:
             group["lr"] = self.stage.rates[name] * self.stage.rate_at(step) * self.stage.pace(restraint)
         self.scaler.step(self.optimizer)
         self.scaler.update()
+        if self.stage.after_step:
+            self.stage.after_step()
         return {name: float(value) for name, value in losses.items()}
 
     def _gradients_within_memory(self, batches: Sequence[Batch], restraint: float, seed: int) -> Losses:

@@ -12,7 +12,7 @@ from polygraft.core.files import remove, write_text
 from polygraft.core.languages import ENGLISH, Direction
 from polygraft.core.results import Outcome, Report
 from polygraft.core.runs import Run
-from polygraft.methods.base import Job
+from polygraft.methods.job import Job
 from polygraft.models.decoding import Decoder, decoder_for, decoder_of
 from polygraft.models.families import Family
 from polygraft.models.loading import load

@@ -50,6 +50,8 @@ class Inputs:
             "glossary": self.glossaries,
         }
         settings = recipe.model_dump(mode="json", exclude={*FILE_SETTINGS, *MACHINE_SETTINGS, "format"})
+        if recipe.method.endswith(".py"):
+            settings["method"] = digest([Path(recipe.method)])
         settings |= {"model": digest(weight_files(self.checkpoint))}
         settings |= {"rehearse": [xxh3_128_hexdigest("\n".join(lines).encode()) for lines in self.texts.values()]}
         return settings | {name: [bitext.fingerprint for bitext in found] for name, found in bitexts.items()}

@@ -8,7 +8,9 @@ import torch
 from polygraft.api.adaptation.memory import Lesson
 from polygraft.core.progress import log
 from polygraft.core.results import Curve
-from polygraft.methods.base import Job, Method, size_of, typical_size
+from polygraft.methods.base import Method
+from polygraft.methods.job import Job
+from polygraft.modules.attachment import size_of
 from polygraft.modules.new_rows import NewRows
 from polygraft.retention.audit import Audit
 from polygraft.retention.trimming import Trimmer
@@ -50,8 +52,9 @@ def learn(method: Method, job: Job, audit: Audit, lessons: list[Lesson], budget:
     engine.head.new_rows = new_rows
     for number, stage in enumerate(method.stages(job)):
         job.rehearsal.writer.close()
-        untouched = {name: stock[name] for name in stage.parameters if name in stock and name not in origins}
-        origins |= on_disk(untouched, job.folder / f"origin-{number}.pt")
+        if method.enforces_budget:
+            untouched = {name: stock[name] for name in stage.parameters if name in stock and name not in origins}
+            origins |= on_disk(untouched, job.folder / f"origin-{number}.pt")
         stage = _with_rows(stage, job, new_rows, method.schedule[2]) if new_rows else stage
         trained = sum(parameter.numel() for parameter in stage.parameters.values())
         log.info("%s: %d steps on %s weights (%s)", stage.name, stage.steps, f"{trained:,}", engine.hardware)
@@ -78,6 +81,6 @@ def trimmer(job: Job, learnt: Learnt) -> Trimmer:
 
 def _with_rows(stage: Stage, job: Job, new_rows: NewRows, rate: float) -> Stage:
     parameters = job.named(new_rows.parameters())
-    sizes = [size_of(table) / typical_size(job.model) for table in job.model.embeddings()]
+    sizes = [size_of(table) / job.typical_size for table in job.model.embeddings()]
     rates = {name: NEW_ROWS_RATE * rate * size for name, size in zip(parameters, sizes, strict=True)}
     return replace(stage, parameters={**stage.parameters, **parameters}, rates={**stage.rates, **rates})

@@ -14,8 +14,8 @@ from polygraft.core.runs import Run
 from polygraft.data import store
 from polygraft.data.bitext import Bitext
 from polygraft.evaluation.comparing import group_of
-from polygraft.methods.base import Job
 from polygraft.methods.glossary import glossary_lesson
+from polygraft.methods.job import Job
 from polygraft.models import vocabulary
 from polygraft.models.decoding import decoder_for
 from polygraft.models.families import Family

@@ -23,6 +23,8 @@ def gather(file: str | Path | None, arguments: Mapping[str, Any]) -> Recipe:
     absolute: dict[str, Any] = {key: [_absolute(path) for path in getattr(recipe, key)] for key in FILE_SETTINGS}
     if _absolute(Path(recipe.model)).exists():
         absolute["model"] = str(_absolute(Path(recipe.model)))
+    if recipe.method.endswith(".py"):
+        absolute["method"] = str(_absolute(Path(recipe.method)))
     return recipe.model_copy(update=absolute)
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from torch import Tensor, nn
 
@@ -25,6 +25,12 @@ class FeedForward:
     inputs: list[nn.Linear]
     output: nn.Linear
     activation: Callable[[Tensor], Tensor]
+
+
+class SelfAttention(NamedTuple):
+    module: Any
+    keys: nn.Linear
+    values: nn.Linear
 
 
 class Family:
@@ -204,6 +210,9 @@ class Family:
 
     def feed_forward(self, layer: Any) -> FeedForward:
         return FeedForward([layer.fc1], layer.fc2, layer.activation_fn)
+
+    def self_attention(self, layer: Any) -> SelfAttention:
+        return SelfAttention(layer.self_attn, layer.self_attn.k_proj, layer.self_attn.v_proj)
 
     def fixed_parameters(self, network: Any) -> list[nn.Parameter]:
         return []

@@ -10,7 +10,7 @@ from typing import Any
 from torch import nn
 
 from polygraft.core.languages import Direction, Language
-from polygraft.models.families.base import Family, FeedForward, Side, Stack, by_label
+from polygraft.models.families.base import Family, FeedForward, SelfAttention, Side, Stack, by_label
 
 T5_LANGUAGES = ("en", "de", "fr", "ro")
 FLAN_LANGUAGES = (*T5_LANGUAGES, "es", "cs", "fi", "ru", "tr")
@@ -35,6 +35,10 @@ class T5Layers(Family):
     def feed_forward(self, layer: Any) -> FeedForward:
         dense = layer.layer[-1].DenseReluDense
         return FeedForward([dense.wi_0, dense.wi_1] if self.config.is_gated_act else [dense.wi], dense.wo, dense.act)
+
+    def self_attention(self, layer: Any) -> SelfAttention:
+        attention = layer.layer[0].SelfAttention
+        return SelfAttention(attention, attention.k, attention.v)
 
     @property
     def output_scale(self) -> float:

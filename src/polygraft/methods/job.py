@@ -1,0 +1,83 @@
+"""What a method is given."""
+
+from collections import deque
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import median
+
+from torch import Tensor, nn
+
+from polygraft import team
+from polygraft.data.bitext import Bitext
+from polygraft.models.model import Model
+from polygraft.modules.attachment import Attachment, size_of
+from polygraft.modules.plugin import Plugin
+from polygraft.retention.rehearsal import Rehearsal
+from polygraft.training.engine import Engine
+from polygraft.training.examples import Examples
+from polygraft.training.fisher import diagonal_fisher
+
+
+@dataclass
+class Job:
+    engine: Engine
+    bitexts: list[Bitext]  # to learn, one a direction
+    examples: list[Examples]  # the same, tokenized
+    old: list[Bitext]  # human translations in directions to keep, if the user has any
+    rehearsal: Rehearsal
+    folder: Path  # for what a resumed run should not compute again
+    seed: int
+    plugin: Plugin | None = field(default=None, init=False)  # set by a method whose result is not a stock model
+    typical_size: float = field(init=False)  # of a weight of the base: the median over its matrices
+
+    def __post_init__(self) -> None:
+        linears = (module for module in self.model.network.modules() if isinstance(module, nn.Linear))
+        self.typical_size = median(size_of(linear.weight) for linear in linears)
+
+    @property
+    def model(self) -> Model:
+        return self.engine.model
+
+    @property
+    def tokens(self) -> int:
+        return sum(examples.tokens for examples in self.examples)
+
+    def named(self, parameters: Iterable[nn.Parameter]) -> dict[str, nn.Parameter]:
+        """The parameters by name, less those that must never train."""
+        wanted = set(parameters).difference(self.model.fixed_parameters())
+        return {name: parameter for name, parameter in self.model.network.named_parameters() if parameter in wanted}
+
+    def encoded(self, bitext: Bitext) -> Examples:
+        family = self.model.family
+        parts = (Examples.encode(family, bitext.direction, *sides).fitting(family) for sides in bitext.chunks())
+        return Examples.join(parts)
+
+    def old_examples(self, size: int) -> Examples:
+        """Examples of what the base does well: the user's old data if there is any, and otherwise the base's own."""
+        parts = [self.encoded(bitext.sample(-(-size // len(self.old)), self.seed)) for bitext in self.old]
+        found = Examples.join(parts) if parts else self.rehearsal.kept(size, self.seed)
+        # A base that writes nothing usable can still be asked what it makes of the bitext.
+        return found if len(found) else self.examples[0].sample(size, self.seed)
+
+    def fisher(self, parameters: Mapping[str, nn.Parameter], sentences: int) -> dict[str, Tensor]:
+        """How much each weight matters to the old directions."""
+        examples = self.old_examples(sentences)
+        return diagonal_fisher(self.engine, parameters, examples, sample_labels=not self.old, seed=self.seed)
+
+    def copies(self, parameters: Mapping[str, nn.Parameter]) -> dict[str, Tensor]:
+        """The weights as they are now, on the device that trains them."""
+        return {name: value.detach().to(self.engine.hardware.device, copy=True) for name, value in parameters.items()}
+
+    def keep_as_plugin(self, attachment: Attachment) -> None:
+        self.plugin = Plugin(self.model, attachment, [bitext.direction.target for bitext in self.bitexts])
+
+    def stored(self, name: str, parts: Iterable[Examples]) -> Examples:
+        path = self.folder / f"{name}.arrow"
+        if not team.agreed(path.exists()):
+            if team.leads():
+                Examples.store(parts, path)
+            else:  # making the parts takes every process
+                deque(parts, maxlen=0)
+            team.wait()
+        return Examples.store([], path)
