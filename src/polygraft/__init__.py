@@ -7,6 +7,7 @@ from polygraft.core.errors import InputError, PolygraftError
 
 if TYPE_CHECKING:
     from polygraft.api.adapt import adapt
+    from polygraft.api.compare import compare
     from polygraft.api.corpus import corpus
     from polygraft.api.demo import demo
     from polygraft.api.evaluate import evaluate
@@ -14,7 +15,18 @@ if TYPE_CHECKING:
     from polygraft.api.mine import mine
     from polygraft.api.translate import translate
 
-__all__ = ["InputError", "PolygraftError", "adapt", "corpus", "demo", "evaluate", "export", "mine", "translate"]
+__all__ = [
+    "InputError",
+    "PolygraftError",
+    "adapt",
+    "compare",
+    "corpus",
+    "demo",
+    "evaluate",
+    "export",
+    "mine",
+    "translate",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -16,7 +16,7 @@ from polygraft.api.adaptation.delivering import Candidate
 from polygraft.api.adaptation.inputs import Inputs, read_inputs
 from polygraft.api.adaptation.learning import Learnt, learn, trimmer
 from polygraft.api.adaptation.preparing import audit_vocabulary, prepare_audit, prepare_job, references
-from polygraft.api.adaptation.settings import gather
+from polygraft.api.adaptation.settings import gather, stored_in
 from polygraft.core.errors import InputError
 from polygraft.core.files import remove, write_text
 from polygraft.core.progress import log
@@ -34,7 +34,7 @@ from polygraft.retention.settling import settle
 from polygraft.retention.verdict import judge
 from polygraft.retention.writer import Writer
 from polygraft.training.engine import Engine
-from polygraft.training.hardware import Hardware
+from polygraft.training.hardware import GIB, Hardware
 from polygraft.training.planning import Planner, Shape
 
 
@@ -54,7 +54,7 @@ def adapt(
     """
     run = Run(Path(out).expanduser())
     run.check_usable()
-    asked = gather(recipe, {"model": model, "data": data, **settings})
+    asked = gather(recipe, {"model": model, "data": data, **settings}, stored_in(recipe))
     method = method_named(asked.method, asked.options)
     if method.saves_plugin and (asked.add_language or asked.grow_vocabulary):
         raise InputError("A plug-in cannot hold new vocabulary. Leave out --add-language and --grow-vocabulary.")
@@ -82,25 +82,29 @@ def adapt(
 def _adapt(recipe: Recipe, method: Method, inputs: Inputs, hardware: Hardware, run: Run) -> None:
     seconds: dict[str, float] = {}
     notes: list[str] = []
+    shared = recipe.share / inputs.base_digest if recipe.share else run.work
     with _timed("preparing", seconds):
         model = load(inputs.checkpoint)
         size = model.network.num_parameters()
         grow = method.grows_vocabulary if recipe.grow_vocabulary is None else recipe.grow_vocabulary
-        writer = Writer(partial(decoder_for, inputs.checkpoint, exact=not recipe.fast), run.work / "written")
+        writer = Writer(
+            partial(decoder_for, inputs.checkpoint, exact=not recipe.fast),
+            shared / ("written" if recipe.fast else "exact"),
+        )
         growth = audit_vocabulary(model, inputs, writer, grow=grow or bool(inputs.new_languages))
         engine = Engine(model, hardware, fast=recipe.fast, shard=recipe.shard)
         engine.grown_rows = growth.rows
         job = prepare_job(engine, inputs, writer, run, recipe.seed, notes)
         method = _resolve(method, job, recipe, run)
-        audit = prepare_audit(job, inputs, rehearsed=method.rehearses)
-    with _timed("rehearsal and training", seconds):
+        audit = prepare_audit(job, inputs, shared, rehearsed=method.rehearses)
+    with _timed("rehearsal and training", seconds), hardware.watching_memory() as peak:
         learnt = learn(method, job, audit, inputs.lessons, recipe.budget)
     with _timed("verifying", seconds):
         candidate = Candidate(job, inputs, recipe.model)
         enforced = method.enforces_budget
         outcomes = _verify(candidate, audit, learnt, recipe.budget if enforced else math.inf, notes)
         test = references(inputs, inputs.test, "test")
-        outcomes = [*audit.measure(candidate.decoder, test), *outcomes]
+        outcomes = [*audit.measure(candidate.transcripts, test), *outcomes]
         first_base = inputs.memory.first_base
         since_first = candidate.since(first_base, audit, test, notes) if first_base else []
     report = Report(
@@ -124,6 +128,7 @@ def _adapt(recipe: Recipe, method: Method, inputs: Inputs, hardware: Hardware, r
         vocabulary=growth.account,
         curves=learnt.curves,
         seconds=seconds,
+        peak_gib=round(peak[0] / GIB, 2),
         notes=notes,
     )
     team.once(candidate.deliver, report, run)
@@ -142,7 +147,7 @@ def _resolve(method: Method, job: Job, recipe: Recipe, run: Run) -> Method:
     """Choose the open options once. A resumed run keeps them, even on a machine that would choose others."""
     if not team.agreed(run.recipe.exists()):
         options = method.resolved(job).model_dump(mode="json")
-        team.once(write_text, run.recipe, recipe.model_copy(update={"options": options}).to_yaml())
+        team.once(write_text, run.recipe, recipe.model_copy(update={"options": options, "share": None}).to_yaml())
     return method_named(recipe.method, read_recipe(run.recipe)["options"])
 
 

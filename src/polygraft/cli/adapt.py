@@ -1,6 +1,7 @@
 import argparse
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from polygraft.core.runs import Run
@@ -9,11 +10,18 @@ OUTSIDE_BUDGET = 3
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
+    add = add_shared_options(parser)
+    add("--method", help="graft (the default), lcca, a baseline such as finetune or lora, or FILE.py")
+    add("--seed", type=int, help="(0)")
+
+
+def add_shared_options(parser: argparse.ArgumentParser) -> Callable[..., object]:
+    """Those that `compare` has too. Returns a function that adds one more on how to train."""
+    add: Callable[..., object] = parser.add_argument
     add("--model", help="a hub name, a checkpoint folder or an earlier run")
     add("--data", nargs="+", action="extend", metavar="FILE", help="the bitext to learn")
     add("--pair", action="append", help="a direction to teach, such as de-fr or en-US:pt-BR; may repeat")
-    add("--out", required=True, metavar="RUN", help="the folder to write; the same command resumes it")
+    add("--out", required=True, metavar="FOLDER", help="the folder to write; the same command resumes it")
     add("--recipe", metavar="FILE", help="settings in YAML, such as an earlier run's; options here override them")
 
     add = parser.add_argument_group("what to learn").add_argument
@@ -35,20 +43,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--test", nargs="+", action="extend", metavar="FILE", help="references for the report; never steered by")
 
     add = parser.add_argument_group("how to train").add_argument
-    add("--method", help="graft (the default), lcca, a baseline such as finetune or lora, or FILE.py")
     add("--set", action="append", type=_option, metavar="NAME=VALUE", help="an option of the method, as epochs=3")
-    add("--seed", type=int, help="(0)")
     add("--precision", choices=["fp32", "bf16", "fp16"], help="(the fastest that the hardware and model allow)")
     add("--memory", type=float, metavar="GIB", help="what each process may use (most of its device's)")
     add("--shard", action=argparse.BooleanOptionalAction, help="FSDP under torchrun (if nothing else fits)")
     add("--no-fast", dest="fast", action="store_false", default=None, help="use no shortcut that rounds or samples")
+    return add
 
 
 def run(options: argparse.Namespace) -> int:
     from polygraft.api.adapt import adapt
 
+    return conclude(adapt(**settings_in(options)))
+
+
+def settings_in(options: argparse.Namespace) -> dict[str, Any]:
     settings = {key: value for key, value in vars(options).items() if key not in ("run", "quiet", "set")}
-    return conclude(adapt(**settings, options=dict(options.set) if options.set else None))
+    return settings | {"options": dict(options.set) if options.set else None}
 
 
 def conclude(finished: "Run") -> int:

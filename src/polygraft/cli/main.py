@@ -13,6 +13,7 @@ COMMANDS = {
     "adapt": "teach a model a new direction, domain or language",
     "translate": "translate a file or standard input",
     "evaluate": "score a model against reference translations",
+    "compare": "run several methods on the same data, and set them side by side",
     "corpus": "read and clean a bitext, and say what each rule dropped",
     "mine": "find the sentence pairs in unaligned text",
     "export": "convert a model for a faster runtime",

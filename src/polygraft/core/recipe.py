@@ -12,7 +12,7 @@ from polygraft.core.errors import InputError, suggest
 
 RECIPE_FORMAT = 1
 FILE_SETTINGS = ("data", "dev", "test", "old", "rehearse", "glossary")
-MACHINE_SETTINGS = ("memory", "shard")  # a resumed run may change them
+MACHINE_SETTINGS = ("memory", "shard", "share")  # a resumed run may change them
 Settings = TypeVar("Settings", bound=BaseModel)
 
 
@@ -50,6 +50,7 @@ class Recipe(BaseModel):
     fast: bool = True
     memory: PositiveFloat | None = None  # GiB
     shard: bool | None = None
+    share: Path | None = None  # a folder in which runs on one base keep its translations for each other
     method: str = "graft"
     options: dict[str, Any] = {}
 

@@ -112,4 +112,5 @@ class Report(BaseModel):
     vocabulary: VocabularyAccount = VocabularyAccount()
     curves: list[Curve] = []
     seconds: dict[str, float] = {}  # by phase
+    peak_gib: float | None = None  # of the device, in rehearsal and training
     notes: list[str] = []  # warnings, and what steering did

@@ -46,6 +46,11 @@ class Run:
         return self.folder / "memory"
 
     @property
+    def translations(self) -> Path:
+        """What the report's scores were computed from."""
+        return self.folder / "translations"
+
+    @property
     def work(self) -> Path:
         """Checkpoints and rehearsal text, until the run is finished."""
         return self.folder / "work"

@@ -51,15 +51,24 @@ def compare(
 
 def paired_interval(before: np.ndarray, after: np.ndarray) -> tuple[float, float]:
     """The 95% interval of the gain in BLEU, from two models' `bleu_counts` on the same sentences."""
-    size, random = len(before), np.random.default_rng(SEED)
+    return interval_of(resampled_bleu(after) - resampled_bleu(before))
+
+
+def interval_of(resampled: np.ndarray) -> tuple[float, float]:
+    low, high = np.percentile(resampled, [2.5, 97.5])
+    return float(low), float(high)
+
+
+def resampled_bleu(counts: np.ndarray) -> np.ndarray:
+    """BLEU on each resample of the sentences. Sets of one size are resampled alike, which pairs them."""
+    size, random = len(counts), np.random.default_rng(SEED)
     step = max(1, DRAWS_AT_ONCE // size)
-    gains = []
+    found = []
     for done in range(0, RESAMPLES, step):
         draws = random.integers(size, size=(min(step, RESAMPLES - done), size))
         times_drawn = np.array([np.bincount(draw, minlength=size) for draw in draws], dtype=np.float64)
-        gains.append(bleu_of(times_drawn @ after) - bleu_of(times_drawn @ before))  # [resamples]
-    low, high = np.percentile(np.concatenate(gains), [2.5, 97.5])
-    return float(low), float(high)
+        found.append(bleu_of(times_drawn @ counts))
+    return np.concatenate(found)
 
 
 def group_of(direction: Direction, supervised: Sequence[Direction], zero_shot: Sequence[Direction] = ()) -> Group:

@@ -1,15 +1,14 @@
 """Measure a model against the base on held-out text: quickly during training, in full at the end."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 from polygraft.core.languages import Direction
 from polygraft.core.results import Evidence, Group, Outcome
 from polygraft.data.bitext import Bitext
 from polygraft.evaluation.comparing import compare
-from polygraft.evaluation.decoding import hypotheses
-from polygraft.models.decoding import Decoder
+from polygraft.evaluation.transcripts import Transcripts
 from polygraft.retention.passages import HELD_OUT
 from polygraft.retention.proxy import bleu_lost, token_drift
 from polygraft.training.engine import Engine
@@ -56,10 +55,9 @@ class Audit:
     probes: list[Probe]  # of agreement with the base
     watches: list[Probe]  # stand in for the references during training, by their likelihood
     references: list[References]
-    open_base: Callable[[], Decoder]
+    base: Transcripts
     rehearsed: bool  # whether the method rehearses
     glossaries: Sequence[Bitext] = ()
-    _before: dict[str, list[str]] = field(default_factory=dict)
 
     def glimpse(self, engine: Engine) -> list[Outcome]:
         return [*self._estimates(engine, self.probes, GLIMPSE), *self._estimates(engine, self.watches, HELD_OUT)]
@@ -68,25 +66,18 @@ class Audit:
         with engine.working():
             return self._estimates(engine, self.probes, HELD_OUT)
 
-    def measure(self, decoder: Decoder, references: Sequence[References]) -> list[Outcome]:
-        if unseen := [each.bitext for each in references if each.bitext.fingerprint not in self._before]:
-            base = self.open_base()
-            for bitext in unseen:
-                known = base.family.supports(bitext.direction)
-                self._before[bitext.fingerprint] = hypotheses(base, bitext) if known else [""] * len(bitext)
-            del base
-        return [self._compare(each, hypotheses(decoder, each.bitext)) for each in references]
+    def measure(self, model: Transcripts, references: Sequence[References]) -> list[Outcome]:
+        bitexts = [each.bitext for each in references]
+        return [self._compare(*each) for each in zip(references, self.base.of(bitexts), model.of(bitexts), strict=True)]
 
     def _estimates(self, engine: Engine, probes: Sequence[Probe], size: int) -> list[Outcome]:
         found = zip(probes, drifts(engine, probes, size), strict=True)
         return [probe.estimate(drift, self.rehearsed) for probe, drift in found]
 
-    def _compare(self, references: References, after: list[str]) -> Outcome:
+    def _compare(self, references: References, before: list[str], after: list[str]) -> Outcome:
         bitext, group, evidence, text = references
         terms = next((glossary for glossary in self.glossaries if glossary.direction == bitext.direction), None)
-        return compare(
-            bitext, self._before[bitext.fingerprint], after, group=group, evidence=evidence, text=text, glossary=terms
-        )
+        return compare(bitext, before, after, group=group, evidence=evidence, text=text, glossary=terms)
 
 
 def drifts(engine: Engine, probes: Sequence[Probe], size: int) -> list[float]:

@@ -1,6 +1,8 @@
 """The device, its best precision, and its memory."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Literal
 
@@ -38,6 +40,17 @@ class Hardware:
     def autocast(self) -> torch.autocast:
         enabled = self.precision != "fp32"
         return torch.autocast(self.device.type, self.dtype if enabled else None, enabled=enabled)
+
+    @contextmanager
+    def watching_memory(self) -> Iterator[list[int]]:
+        """Yields a list whose one item will be the most bytes that were in use."""
+        on_card = self.device.type == "cuda"
+        with host.watching_memory() as peak:
+            if on_card:
+                torch.cuda.reset_peak_memory_stats(self.device)
+            yield peak
+        if on_card:
+            peak[0] = torch.cuda.max_memory_allocated(self.device)
 
     def __str__(self) -> str:
         processes = f"{team.size()} processes, each " * (team.size() > 1)

@@ -4,7 +4,11 @@ import ctypes
 import mmap
 import os
 import platform
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
+from threading import Event
 
 import psutil
 import torch
@@ -18,6 +22,24 @@ WORTH_RELEASING = 1 << 22  # bytes
 def total_memory() -> int:
     limits = (path.read_text().strip() for path in CONTAINER_LIMITS if path.is_file())
     return min([psutil.virtual_memory().total, *(int(limit) for limit in limits if limit.isdigit())])
+
+
+@contextmanager
+def watching_memory() -> Iterator[list[int]]:
+    """Keeps the most resident bytes seen, twenty times a second, as the one item of the list that it yields."""
+    process, done = psutil.Process(), Event()
+    peak = [process.memory_info().rss]
+
+    def watch() -> None:
+        while not done.wait(0.05):
+            peak[0] = max(peak[0], process.memory_info().rss)
+
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(watch)
+        try:
+            yield peak
+        finally:
+            done.set()
 
 
 def tune_allocation() -> None:

@@ -12,8 +12,9 @@ from polygraft.core.files import remove, write_text
 from polygraft.core.languages import ENGLISH, Direction
 from polygraft.core.results import Outcome, Report
 from polygraft.core.runs import Run
+from polygraft.evaluation.transcripts import Transcripts
 from polygraft.methods.job import Job
-from polygraft.models.decoding import Decoder, decoder_for, decoder_of
+from polygraft.models.decoding import decoder_for, decoder_of
 from polygraft.models.families import Family
 from polygraft.models.loading import load
 from polygraft.modules.plugin import PluginDecoder
@@ -58,11 +59,13 @@ class Candidate:
     def measure(self, audit: Audit) -> list[Outcome]:
         team.once(self._save)
         plugin = self.job.plugin
-        self.decoder: Decoder = PluginDecoder(plugin) if plugin else decoder_of(load(self.folder))
-        return audit.measure(self.decoder, audit.references)
+        decoder = PluginDecoder(plugin) if plugin else decoder_of(load(self.folder))
+        self.transcripts = Transcripts(self.job.folder / "translations", lambda: decoder)
+        return audit.measure(self.transcripts, audit.references)
 
     def _save(self) -> None:
         remove(self.folder)
+        remove(self.job.folder / "translations")
         if plugin := self.job.plugin:
             plugin.save(self.folder, self.base)
         else:
@@ -83,8 +86,9 @@ class Candidate:
         taught = [*self.inputs.memory.taught, *scope.taught]
         found = probes(Engine(first, self.job.engine.hardware), rehearsal)
         kept = [probe for probe in found if not _meant_to_move(probe, taught)]
-        audit = Audit(kept, [], [*test, *last.references], partial(decoder_for, first_base), last.rehearsed)
-        return [*audit.measure(self.decoder, audit.references), *audit.estimates(self.job.engine)]
+        base = Transcripts(self.job.folder / "first-base", partial(decoder_for, first_base))
+        audit = Audit(kept, [], [*test, *last.references], base, last.rehearsed)
+        return [*audit.measure(self.transcripts, audit.references), *audit.estimates(self.job.engine)]
 
     def deliver(self, report: Report, run: Run) -> None:
         destination = run.plugin if self.job.plugin else run.model
@@ -93,6 +97,8 @@ class Candidate:
             write_text(self.folder / "README.md", render_card(report, snippet))
         remove(destination)  # left by a run that was stopped just here
         self.folder.replace(destination)
+        remove(run.translations)
+        self.transcripts.folder.replace(run.translations)
         self.inputs.memory.save(run.memory, self.base, self.inputs.lessons)
         write_text(run.page, render_page(report))
         run.finish(report)

@@ -1,6 +1,7 @@
 """Everything that a run reads, checked before any long work."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from xxhash import xxh3_128_hexdigest
@@ -40,6 +41,10 @@ class Inputs:
     glossaries: list[Bitext]
     memory: Memory
 
+    @cached_property
+    def base_digest(self) -> str:
+        return digest(weight_files(self.checkpoint))
+
     def identity(self, recipe: Recipe) -> dict[str, object]:
         """What makes a run this run, with content in place of paths, so that it can move between machines."""
         bitexts = {
@@ -52,7 +57,7 @@ class Inputs:
         settings = recipe.model_dump(mode="json", exclude={*FILE_SETTINGS, *MACHINE_SETTINGS, "format"})
         if recipe.method.endswith(".py"):
             settings["method"] = digest([Path(recipe.method)])
-        settings |= {"model": digest(weight_files(self.checkpoint))}
+        settings |= {"model": self.base_digest}
         settings |= {"rehearse": [xxh3_128_hexdigest("\n".join(lines).encode()) for lines in self.texts.values()]}
         return settings | {name: [bitext.fingerprint for bitext in found] for name, found in bitexts.items()}
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
 from xxhash import xxh3_128_hexdigest
 
@@ -14,6 +15,7 @@ from polygraft.core.runs import Run
 from polygraft.data import store
 from polygraft.data.bitext import Bitext
 from polygraft.evaluation.comparing import group_of
+from polygraft.evaluation.transcripts import Transcripts
 from polygraft.methods.glossary import glossary_lesson
 from polygraft.methods.job import Job
 from polygraft.models import vocabulary
@@ -66,12 +68,13 @@ def prepare_job(engine: Engine, inputs: Inputs, writer: Writer, run: Run, seed: 
     return Job(engine, bitexts, examples, old, rehearsal, run.work, seed)
 
 
-def prepare_audit(job: Job, inputs: Inputs, *, rehearsed: bool) -> Audit:
+def prepare_audit(job: Job, inputs: Inputs, shared: Path, *, rehearsed: bool) -> Audit:
     found = references(inputs, [*(lesson.validation for lesson in inputs.lessons), *inputs.dev], "validation")
     found += [References(lesson.validation, "kept", "human", "old") for lesson in inputs.old]
     found += back_translated(job.rehearsal, {each.bitext.direction for each in found})
     measures = probes(job.engine, job.rehearsal), watches(job.engine, job.rehearsal, found)
-    return Audit(*measures, found, partial(decoder_for, inputs.checkpoint), rehearsed, inputs.glossaries)
+    base = Transcripts(shared / "base", partial(decoder_for, inputs.checkpoint))
+    return Audit(*measures, found, base, rehearsed, inputs.glossaries)
 
 
 def references(inputs: Inputs, bitexts: list[Bitext], text: str) -> list[References]:

@@ -11,8 +11,12 @@ from polygraft.data.reading import Data, read_all
 from polygraft.data.writing import write_pairs
 
 
-def gather(file: str | Path | None, arguments: Mapping[str, Any]) -> Recipe:
-    stored = read_recipe(Path(file).expanduser()) if file else {}
+def stored_in(file: str | Path | None) -> dict[str, Any]:
+    return read_recipe(Path(file).expanduser()) if file else {}
+
+
+def gather(file: str | Path | None, arguments: Mapping[str, Any], stored: dict[str, Any]) -> Recipe:
+    """`stored` is what the file says."""
     given = {key: value for key, value in arguments.items() if value is not None}
     given |= {key: _as_files(given[key]) for key in FILE_SETTINGS if key in given}
     if isinstance(stored.get("options"), dict) and given.get("method", stored.get("method")) == stored.get("method"):
