@@ -4,9 +4,9 @@
     python benchmarks/throughput.py --shape 3.3B --only graft --steps 2 --pairs 2000
 
 Each contender has its own process, and CUDA if there is a card. Our settings are those that `adapt` resolves for a
-bitext of `--pairs` pairs. All then learn the same sample of it, `--steps` batches long, once. Our time includes writing
-rehearsal text, the teacher and every stage, and the sample's share of what a run does only once, the Fisher matrix.
-Nobody's includes loading, validation or saving.
+bitext of `--pairs` pairs. We then learn a sample of it, `--steps` batches long, and the slower peers half as much in
+steps of the same size. Our time includes writing rehearsal text, the teacher and every stage, and the sample's share
+of what a run does only once, the Fisher matrix. Nobody's includes loading, converting, validation or saving.
 """
 
 import argparse
@@ -49,6 +49,7 @@ from polygraft.training.trainer import Trainer
 DIRECTION = Direction.parse("de-fr")
 NEWS = Path(__file__).resolve().parents[2] / "shared/data/wmt-news"
 CONTENDERS = ("lcca", "lora", "graft", "full_finetune")
+METHODS_TIMED = ("lcca", "graft")  # the others are the peers
 FISHER_TIMED = 16  # sentences
 
 
@@ -139,8 +140,8 @@ def ours(options, bitext, name):
 def theirs(options, bitext, name):
     import peers
 
-    clock, examples = Clock(), encoded(load_family(options.model), bitext.sample(options.sample, 0))
-    accumulate = math.ceil(len(examples) / options.rows / options.steps)
+    clock, examples = Clock(), encoded(load_family(options.model), bitext.sample(options.sample // 2, 0))
+    accumulate = math.ceil(options.sample / options.rows / options.steps)
     trainer = peers.trainer(options.model, examples, lora=name == "lora", rows=options.rows, accumulate=accumulate)
     with clock.timing("training"):
         trainer.train()
@@ -150,7 +151,7 @@ def theirs(options, bitext, name):
 
 def contend(options, bitext):
     with redirect_stdout(sys.stderr):
-        result = (ours if options.contender in METHODS else theirs)(options, bitext, options.contender)
+        result = (ours if options.contender in METHODS_TIMED else theirs)(options, bitext, options.contender)
     resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     peak = torch.cuda.max_memory_allocated() if torch.cuda.is_available() else resident
     return result | {"tokens_per_second": result["tokens"] / result["seconds"].total(), "peak_gib": peak / GIB}
@@ -166,7 +167,7 @@ def side_by_side(options):
     results, sample = {}, options.sample
     for name in options.only:
         result = results[name] = json.loads(in_own_process(name, "--sample", str(sample)))
-        sample = result["pairs"]
+        sample = result["pairs"] if name in METHODS_TIMED else sample
         phases = ", ".join(f"{phase} {seconds:.1f} s" for phase, seconds in result["seconds"].items())
         speed, peak = result["tokens_per_second"], result["peak_gib"]
         print(f"{name}: {speed:.0f} tokens/s in {peak:.2f} GiB ({phases}) {result['settings']}", file=sys.stderr)
@@ -183,13 +184,13 @@ def main():
     add("--data", nargs="+", type=Path, default=[NEWS / "train.de", NEWS / "train.fr"], help="a de-fr bitext")
     add("--shape", choices=SHAPES, default="600M")
     add("--pairs", type=int, default=100_000)
-    add("--steps", type=int, default=30 if torch.cuda.is_available() else 3)
+    add("--steps", type=int, default=30 if torch.cuda.is_available() else 4)
     add("--rows", type=int, default=64 if torch.cuda.is_available() else 16, help="in a batch of the peers")
     add("--memory", type=float, metavar="GIB", help="as for adapt")
     add("--only", nargs="+", choices=CONTENDERS, default=CONTENDERS)
     add("--json", action="store_true")
     add("--contender", help=argparse.SUPPRESS)
-    add("--sample", type=int, default=400, help=argparse.SUPPRESS)
+    add("--sample", type=int, default=500, help=argparse.SUPPRESS)
     options = parser.parse_args()
     transformers.utils.logging.disable_progress_bar()
     if not options.contender:

@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import sentencepiece
 import torch
 import transformers
 from transformers.models.m2m_100.tokenization_m2m_100 import FAIRSEQ_LANGUAGE_CODES
+from transformers.models.nllb.tokenization_nllb import FAIRSEQ_LANGUAGE_CODES as NLLB_TAGS
 
 from polygraft.models.quiet import quiet
 
@@ -95,10 +96,9 @@ def _numbered(file: Path, tokens: list[str]) -> str:
     return str(file)
 
 
-def _nllb(folder: Path) -> Any:
+def _nllb(folder: Path, tags: Sequence[str] = ("ces_Latn", "deu_Latn", "eng_Latn", "fra_Latn")) -> Any:
     _train(folder / "sentencepiece.bpe.model", "bpe")
-    tags = ["ces_Latn", "deu_Latn", "eng_Latn", "fra_Latn"]
-    tokenizer = transformers.NllbTokenizer.from_pretrained(folder, extra_special_tokens=tags)
+    tokenizer = transformers.NllbTokenizer.from_pretrained(folder, extra_special_tokens=list(tags))
     tokenizer.save_pretrained(folder)
     no_layerdrop = {"encoder_layerdrop": 0.0, "decoder_layerdrop": 0.0}
     config = transformers.M2M100Config(vocab_size=len(tokenizer) + 2, **BART_SHAPE, **FAIRSEQ_IDS, **no_layerdrop)
@@ -190,6 +190,7 @@ def _with_beams(network: Any) -> Any:
 
 BUILDERS: dict[str, Callable[[Path], Any]] = {
     "nllb": _nllb,
+    "nllb200": lambda folder: _nllb(folder, NLLB_TAGS),
     "m2m100": _m2m100,
     "mbart50": _mbart50,
     "marian": _marian,

@@ -1,16 +1,22 @@
 """Each fast path against the plain one."""
 
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
 from polygraft.core.errors import InputError
+from polygraft.modules.kinds import attach
 from polygraft.training import head
 from polygraft.training.batching import Batch
 from polygraft.training.engine import Pass
 from polygraft.training.examples import Examples
 from polygraft.training.hardware import Hardware, best_precision
 from polygraft.training.losses import translation
+from polygraft.training.placing import recomputing
 from polygraft.training.teaching import mean_loss, taught
 
 
@@ -79,3 +85,25 @@ def test_precision_follows_hardware_and_model(device, has_bf16, allows_fp16, pre
 def test_fp16_is_refused_for_a_model_that_overflows():
     with pytest.raises(InputError, match="overflows in fp16"):
         Hardware.find(allows_fp16=False, precision="fp16")
+
+
+@given(st.integers(1, 40), st.integers(20, 40_000), st.integers(0, 100))
+def test_the_fused_output_loss_and_its_gradient_are_the_plain_ones(positions, columns, seed):
+    generator = torch.manual_seed(seed)
+    logits = (4 * torch.randn(positions, columns, generator=generator)).requires_grad_()
+    wanted, weights = torch.randint(columns, (positions, 5)), torch.randn(positions, 5)
+    fused, plain = head.picked(logits, wanted), logits.log_softmax(-1).gather(1, wanted)
+    torch.testing.assert_close(fused, plain)
+    torch.testing.assert_close(*(torch.autograd.grad(each, logits, weights)[0] for each in (fused, plain)))
+    found = logits.gather(1, head.likeliest(logits, 15))
+    assert torch.equal(found, logits.topk(15).values)
+
+
+def test_recomputing_gives_the_same_gradients(checkpoint, engine_of, examples_for):
+    engine = engine_of(checkpoint)
+    weights = list(attach("parallel", engine.model).parameters())
+    found = []
+    for way in (nullcontext(), recomputing(engine.model)):
+        with engine.working(weights), way:
+            found.append(torch.autograd.grad(translation(Pass(engine, everything(examples_for(engine)))), weights))
+    torch.testing.assert_close(*found)

@@ -27,6 +27,7 @@ from polygraft.training.stage import Restraint, Stage, Term
 from polygraft.training.teaching import taught
 
 MOST_DISTILLED = 1_000_000  # pairs of each direction; the teacher's predictions take about 3 kB a pair on disk
+AMPLE_TOKENS = 1_000_000  # to distil into two FFNs; a run that is four times as long takes a quarter of its steps
 STEERED_LAMBDA = Restraint(start=3.0, least=1e-3, most=1e5)
 
 
@@ -41,7 +42,7 @@ class Lcca(Method):
     )
     literal_copy: bool = False  # eq. 3 as written
     consolidate: bool = True  # False keeps the learning module as a plug-in
-    consolidation: PositiveFloat = 1.0  # its steps, for each of the learning stage
+    consolidation: PositiveFloat | None = None  # its steps, for each of the learning stage
     divergence: Literal["forward", "reverse"] = "forward"  # KL(teacher || student), or the other way
     penalty: NonNegativeFloat | None = None  # a fixed lambda; None steers it by the budget
     fisher_sentences: PositiveInt = 500
@@ -61,6 +62,10 @@ class Lcca(Method):
         if self.dictionary:
             Dictionary.read(self.dictionary)
 
+    def choose(self, job: Job) -> dict[str, object]:
+        seen = (self.steps or self.usual_steps(job)) * self.usual_batch(job)
+        return super().choose(job) | {"consolidation": round(min(max(AMPLE_TOKENS / seen, 0.25), 1), 2)}
+
     def stages(self, job: Job) -> Iterator[Stage]:
         ffns = [penultimate_ffn(job.model, stack) for stack in STACKS]
         originals = job.named(p for ffn in ffns for linear in (*ffn.inputs, ffn.output) for p in linear.parameters())
@@ -74,7 +79,7 @@ class Lcca(Method):
             job.keep_as_plugin(module)
             return
         steps, batch_tokens, _ = self.schedule
-        steps = math.ceil(self.consolidation * steps)
+        steps = max(1, round((self.consolidation or 1) * steps))
         seen = min(math.ceil(steps * batch_tokens * sum(map(len, job.examples)) / job.tokens), MOST_DISTILLED)
         with job.engine.working():
             samples = (examples.sample(seen, job.seed) for examples in job.examples)

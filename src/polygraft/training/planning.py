@@ -39,9 +39,12 @@ class Shape:
             network = AutoModelForSeq2SeqLM.from_config(family.config)
         stacks = [family.layers(network, stack) for stack in STACKS]
         head = network.lm_head.weight
-        tables = head.numel() * (1 if head is network.get_input_embeddings().weight else 2)
+        tables = head.numel() * (1 + family.has_separate_head)
+        others = network.num_parameters() - sum(
+            table.numel() for table in {head, network.get_input_embeddings().weight}
+        )
         layer = sum(parameter.numel() for stack in stacks for parameter in stack[-1].parameters())
-        return cls(network.num_parameters(), tables, layer, max(map(len, stacks)), head.shape[1], len(head))
+        return cls(others + tables, tables, layer, max(map(len, stacks)), head.shape[1], len(head))
 
 
 @dataclass(frozen=True)

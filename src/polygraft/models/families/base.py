@@ -223,6 +223,10 @@ class Family:
         return []
 
     @property
+    def has_separate_head(self) -> bool:
+        return not self.config.tie_word_embeddings
+
+    @property
     def output_scale(self) -> float:
         """What the decoder's last states are multiplied by before the head."""
         return 1.0

@@ -41,6 +41,11 @@ class T5Layers(Family):
         return SelfAttention(attention, attention.k, attention.v)
 
     @property
+    def has_separate_head(self) -> bool:
+        """This is what remains of the checkpoint's own `tie_word_embeddings`."""
+        return not self.config.scale_decoder_outputs
+
+    @property
     def output_scale(self) -> float:
         return self.config.d_model**-0.5 if self.config.scale_decoder_outputs else 1.0
 
