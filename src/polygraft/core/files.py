@@ -10,7 +10,10 @@ from uuid import uuid4
 from platformdirs import user_cache_path
 from xxhash import xxh3_128
 
+from polygraft.core.errors import PolygraftError
+
 PARTIAL = ".partial-"
+LEAST_FREE = 1 << 22  # bytes
 
 
 @contextmanager
@@ -21,6 +24,10 @@ def whole(path: Path) -> Iterator[Path]:
     try:
         yield scratch
         scratch.replace(path)
+    except Exception as error:  # torch, safetensors and Arrow each have their own for a full disk
+        if shutil.disk_usage(path.parent).free < LEAST_FREE:
+            raise PolygraftError(f"The disk is full at '{path}'. Free some space, and repeat the command.") from error
+        raise
     finally:
         remove(scratch)
 
