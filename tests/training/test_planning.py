@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import polygraft
 from polygraft.core.errors import InputError
-from polygraft.models.loading import load
+from polygraft.models.loading import load, load_family
 from polygraft.training.hardware import GIB, Hardware
 from polygraft.training.planning import Plan, Planner, Shape
 
@@ -23,7 +23,8 @@ def planner(gib, device="cuda"):
 
 def test_the_shape_from_the_configuration_is_the_models(checkpoint):
     model = load(checkpoint)
-    shape = Shape.of(model.family)
+    shape = Shape.of(load_family(checkpoint))
+    assert shape == Shape.of(type(model.family)(model.family.tokenizer, model.network.config, {}, {}))
     assert shape.parameters == sum(parameter.numel() for parameter in model.network.parameters())
     assert shape.tables == sum(table.numel() for table in model.embeddings())
     assert shape.layer == sum(parameter.numel() for layer in model.layers(1) for parameter in layer.parameters())

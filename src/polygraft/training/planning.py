@@ -40,9 +40,7 @@ class Shape:
         stacks = [family.layers(network, stack) for stack in STACKS]
         head = network.lm_head.weight
         tables = head.numel() * (1 + family.has_separate_head)
-        others = network.num_parameters() - sum(
-            table.numel() for table in {head, network.get_input_embeddings().weight}
-        )
+        others = sum(parameter.numel() for parameter in network.parameters() if len(parameter) != len(head))
         layer = sum(parameter.numel() for stack in stacks for parameter in stack[-1].parameters())
         return cls(others + tables, tables, layer, max(map(len, stacks)), head.shape[1], len(head))
 
