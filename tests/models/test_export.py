@@ -79,3 +79,9 @@ def test_the_command_reports_its_check_and_never_overwrites(checkpoints, tmp_pat
     assert "log-probabilities differ from the checkpoint's by" in capsys.readouterr().out
     assert main(command) == 2
     assert "already exists" in capsys.readouterr().err
+
+
+def test_quantizing_leaves_the_model_as_it_was(model, tmp_path):
+    before = [weight.clone() for weight in model.network.parameters()]
+    exporting.convert(model, tmp_path, "int8")
+    assert all(weight.equal(same) for weight, same in zip(model.network.parameters(), before, strict=True))

@@ -8,6 +8,7 @@ from typing import Any
 import ctranslate2
 import torch
 from ctranslate2.converters import transformers as loaders
+from ctranslate2.specs.model_spec import PyTorchVariable, visit_spec
 from filelock import FileLock
 
 from polygraft.core import files
@@ -21,7 +22,7 @@ NEVER = -1e4  # a logit bias that rules a token out, and still fits float16
 
 
 def convert(model: Model, folder: Path, quantization: str = "float32") -> None:
-    """Write the model into `folder`, which must exist. Integer quantization overwrites the model's own weights."""
+    """Write the model into `folder`, which must exist."""
     model.require_stock()
     family = model.family
     with torch.no_grad():
@@ -34,6 +35,7 @@ def convert(model: Model, folder: Path, quantization: str = "float32") -> None:
     spec.config.bos_token = spec.config.decoder_start_token = family.tokens[family.start]
     spec.config.eos_token, spec.config.unk_token = family.tokens[family.eos], family.tokens[family.unk]
     spec.config.layer_norm_epsilon = getattr(family.config, "layer_norm_epsilon", None)
+    visit_spec(spec, _borrow)
     spec.validate()
     spec.optimize(quantization)
     spec.save(str(folder))
@@ -52,6 +54,18 @@ def cached_conversion(name: str | Path, quantization: str = "float32") -> Path:
         entry.touch()
         _evict(root, keep=entry)
     return entry
+
+
+class _Borrowed(PyTorchVariable):
+    """CTranslate2 quantizes in place. That would spoil the model, and draw all of a mapped checkpoint into memory."""
+
+    def numpy(self) -> Any:
+        return super().numpy().copy()
+
+
+def _borrow(layer: Any, path: str, value: object) -> None:
+    if isinstance(value, torch.Tensor):
+        setattr(layer, path.rpartition("/")[2], _Borrowed(value))
 
 
 def _for_loader(model: Model) -> Any:

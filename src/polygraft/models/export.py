@@ -35,7 +35,7 @@ def to_ctranslate2(name: str | Path, out: Path, quantization: str = "float32") -
     _check(name, out, quantization)
     model = load(name)
     sources, targets = _probes(model)
-    expected = _scores(model, sources, targets)  # first, because quantization overwrites the weights
+    expected = _scores(model, sources, targets)
     with files.whole(out) as scratch:
         scratch.mkdir()
         convert(model, scratch, quantization)
