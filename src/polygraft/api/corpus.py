@@ -32,7 +32,8 @@ def corpus(
     direction = Direction.parse(pair) if isinstance(pair, str) else pair
     path = None if out is None else new_pairs_file(Path(out).expanduser())
     held = _held_out(held_out, direction) if held_out is not None and clean else []
-    bitext, account = prepare(data, direction, clean=clean, held_out=held, dropped_to=path and dropped_path(path))
+    dropped = path and dropped_path(path)
+    bitext, account = prepare(data, direction, clean=clean, held_out=held, dropped_to=dropped, may_be_untranslated=True)
     if path:
         write_pairs(path, bitext)
     return account

@@ -37,6 +37,7 @@ def prepare(
     clean: bool = True,
     held_out: Sequence[Bitext] = (),
     dropped_to: Path | None = None,
+    may_be_untranslated: bool = False,
 ) -> tuple[Bitext, CorpusAccount]:
     """The pairs to train on, and the account of the rest, which are saved at `dropped_to`.
 
@@ -46,7 +47,10 @@ def prepare(
     table = Table.read(given, [direction])
     rows, flaws, indices = table.rows(direction)
     if flaws.all():
-        raise no_pairs(given, table, direction)
+        if not (may_be_untranslated and len(flaws)):
+            raise no_pairs(given, table, direction)
+        table.warnings.append(str(no_pairs(given, table, direction)))
+        clean = False
 
     def place(row: int) -> str:
         return table.place(indices[row])
@@ -63,7 +67,8 @@ def prepare(
         dropped=list(_dropped(rows, reasons, place)),
         warnings=[*table.warnings, *_slips(rows, place), *(_doubts(direction, reasons) if clean else ())],
     )
-    _check(account, reasons, direction)
+    if not flaws.all():
+        _check(account, reasons, direction)
     if dropped_to:
         write_records(dropped_to, _dropped_records(rows, reasons, place))
     return kept, account
