@@ -185,7 +185,7 @@ def main():
     add("--shape", choices=SHAPES, default="600M")
     add("--pairs", type=int, default=100_000)
     add("--steps", type=int, default=30 if torch.cuda.is_available() else 4)
-    add("--rows", type=int, default=64 if torch.cuda.is_available() else 16, help="in a batch of the peers")
+    add("--rows", type=int, default=64 if torch.cuda.is_available() else 8, help="in a batch of the peers")
     add("--memory", type=float, metavar="GIB", help="as for adapt")
     add("--only", nargs="+", choices=CONTENDERS, default=CONTENDERS)
     add("--json", action="store_true")
