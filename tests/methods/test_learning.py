@@ -11,7 +11,7 @@ def test_graft_gains_and_keeps_what_fine_tuning_forgets(shared, tmp_path):
         return [tmp_path / f"{name}.{language}" for language in languages]
 
     def outcome(method):
-        data, test = first("new", 600, ("de", "fr")), first("dev", 300, ("de", "en", "fr"))
+        data, test = first("new", 1100, ("de", "fr")), first("dev", 300, ("de", "en", "fr"))
         model, options = shared / "models" / "captions-nllb-tiny", {"steps": 60}
         run = polygraft.adapt(
             model, data, pair="de-fr", test=test, method=method, options=options, out=tmp_path / method

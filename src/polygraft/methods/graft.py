@@ -1,6 +1,7 @@
 """graft: learn the bitext while the base teaches what it knew, on text that it wrote itself. See docs/graft.md."""
 
 from collections.abc import Callable, Iterator
+from statistics import fmean
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import nn
@@ -12,10 +13,11 @@ from polygraft.training.examples import Examples
 from polygraft.training.losses import translation
 from polygraft.training.planning import Shape
 from polygraft.training.stage import Restraint, Stage, Term
-from polygraft.training.teaching import taught
+from polygraft.training.teaching import mean_loss, taught
 
 SMALL_MODEL = 20e6  # parameters; a larger model learns enough without its vocabulary's rows
 AMPLE_BATCH = 1536  # tokens; beyond it, rehearsal grows with the cube root of the batch
+FAMILIAR = 3.0  # the base's loss on a lesson, in nats a token
 MOST_WRITTEN = 200_000  # examples of each kind
 
 
@@ -30,7 +32,7 @@ class Graft(Method):
     rehearsal: NonNegativeFloat | None = None  # tokens of the kept directions in a step, for each of the bitext's
     transfer: NonNegativeFloat | None = None  # likewise, of back-translated sources
     trust: float | None = Field(None, ge=0, le=1)  # the pivot teacher's share beside the real target
-    restraint: PositiveFloat = 5.0  # the least weight of the rehearsal loss
+    restraint: PositiveFloat | None = None  # the least weight of the rehearsal loss
     repeats: PositiveFloat = 2.0  # how often the run sees each example that the base writes
 
     @property
@@ -43,10 +45,13 @@ class Graft(Method):
     def choose(self, job: Job) -> dict[str, object]:
         size = sum(parameter.numel() for parameter in job.model.network.parameters())
         has_pivot = any(teacher.is_strong_pivot for teacher in job.rehearsal.teachers.values())
+        with job.engine.working():
+            surprise = fmean(mean_loss(job.engine, examples.sample(100, job.seed)) for examples in job.examples)
         return super().choose(job) | {
             "layers": job.engine.planner.layers_that_fit(),
             "embeddings": size < SMALL_MODEL,
             "rehearsal": round(1.25 * min(1, AMPLE_BATCH / self.usual_batch(job)) ** (2 / 3), 2),
+            "restraint": round(5 * min(max(surprise / FAMILIAR, 1), 2) ** 2),  # a strange lesson pulls harder
             "transfer": 1.5 if has_pivot else 0.25,
             "trust": 0.5 if has_pivot else 0.0,  # any more, and the teacher could outvote a real translation
         }
@@ -64,6 +69,7 @@ class Graft(Method):
             stream = self.stream(job, [kept], rehearsal)
             terms.append(Term(stream, {"rehearsal": (1.0, translation)}, restrains=True))
         parameters = job.named(self._trainable(job))
+        assert self.restraint
         restraint = Restraint(self.restraint, self.restraint, 8 * self.restraint, slows=True)
         yield self.stage(job, "Grafting", parameters, terms=terms, restraint=restraint)
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice
+from statistics import fmean
 
 from polygraft.core.languages import Direction, Language
 from polygraft.core.progress import log
@@ -15,7 +16,8 @@ from polygraft.retention.writer import Writer
 GLANCE = 12  # sentences of a passage that tell whether the base knows a language at all
 UNKNOWN_BELOW = 2.0
 STRONG = 20.0  # BLEU from which a pivot is worth imitating
-AT_HOME = 8.0  # a base that reaches this on no text at hand has its strengths elsewhere
+GENERALIST = 8.0  # the best round trip of general text, for a base that has no one domain
+AT_HOME = 35.0  # the mean round trip of other text, for that to be the base's own domain
 AMPLE = 900  # sentences; on fewer, a student learns the rehearsal by heart
 HOME_TRIPS, HOME_COPIES = 3, 4
 
@@ -35,7 +37,7 @@ class Teacher:
 def survey(writer: Writer, scope: Scope, passages: list[Passage], seed: int) -> Scope:
     """Note each passage's strengths, and drop from the scope the languages that the base only claims to know.
 
-    A base that is poor at all of the ample passages writes one more, or there would be no telling what it forgets.
+    A base that is at home in none of the passages writes one more, or there would be no telling what it forgets.
     """
     foreign = [language for language in scope.watched if language != scope.english]
 
@@ -43,8 +45,7 @@ def survey(writer: Writer, scope: Scope, passages: list[Passage], seed: int) -> 
         return _round_trips(writer, scope, passage, [dict(row) for row in passage.held_out[:GLANCE]], foreign)
 
     glances = [glance(passage) for passage in passages]
-    ample = [found for found, passage in zip(glances, passages, strict=True) if len(passage.rows) >= AMPLE]
-    if max((value for found in ample for value in found.values()), default=AT_HOME) < AT_HOME:
+    if not any(map(is_at_home, passages, glances)):
         passages.append(home_text(writer, scope, Passage.general(scope.english, seed), seed))
         glances.append(glance(passages[-1]))
     best = {language: max(found.get(language, ASSUMED) for found in glances) for language in foreign}
@@ -53,6 +54,13 @@ def survey(writer: Writer, scope: Scope, passages: list[Passage], seed: int) -> 
         passage.strength = _round_trips(writer, known, passage, passage.held_out[:HELD_OUT], known.watched)
         log.debug("%s: %s", passage.name, {str(each): round(value, 1) for each, value in passage.strength.items()})
     return known
+
+
+def is_at_home(passage: Passage, round_trips: dict[Language, float]) -> bool:
+    """Whether the passage shows what the base does best. Simple sentences of any domain come back fairly well."""
+    if passage.name == "general":
+        return max(round_trips.values(), default=GENERALIST) >= GENERALIST
+    return len(passage.rows) >= AMPLE and fmean(round_trips.values() or [0]) >= AT_HOME
 
 
 def home_text(writer: Writer, scope: Scope, general: Passage, seed: int) -> Passage:
