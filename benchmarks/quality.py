@@ -51,12 +51,6 @@ EXPERIMENTS = {
     "tatoeba": Experiment(
         TINY, "tatoeba/de-fr.train", "de-fr", {"tatoeba/de-fr.test": "de-fr", "multi30k/test": CENTRIC}
     ),
-    "tatoeba-flan": Experiment(
-        FLAN,
-        "tatoeba/de-fr.train",
-        "de-fr",
-        {"tatoeba/de-fr.test": "de-fr", "multi30k/test": "de-en fr-en en-de en-fr"},
-    ),
     "sequence": Experiment(
         TINY, "multi30k/new", "de-fr cs-de fr-cs", {"multi30k/test": f"de-fr cs-de fr-cs {CENTRIC}"}
     ),
