@@ -2,8 +2,8 @@
 
     python benchmarks/race.py RUN --test test.de test.fr --peer lora --epochs 4 --learning-rate 2e-3
 
-The peer is scored after each epoch, off the clock, and stops when it has caught up. It guards nothing against
-forgetting and writes no report, which the run's time includes.
+The peer is scored after each epoch, off the clock. It guards nothing against forgetting and writes no
+report, which the run's time includes.
 """
 
 import argparse
@@ -25,8 +25,8 @@ from polygraft.training.examples import Examples
 
 
 class Referee(transformers.TrainerCallback):
-    def __init__(self, score, goal, tokenizer):
-        self.score, self.goal, self.tokenizer, self.started = score, goal, tokenizer, time.monotonic()
+    def __init__(self, score, tokenizer):
+        self.score, self.tokenizer, self.started = score, tokenizer, time.monotonic()
 
     def on_epoch_end(self, arguments, state, control, model, **_):
         paused = time.monotonic()
@@ -37,7 +37,6 @@ class Referee(transformers.TrainerCallback):
             bleu = self.score(folder)
         print(f"epoch {state.epoch:.0f}: {bleu:.1f} BLEU after {paused - self.started:.0f} s", flush=True)
         self.started += time.monotonic() - paused
-        control.should_training_stop = bleu >= self.goal
 
 
 def main():
@@ -59,7 +58,7 @@ def main():
     family, bitext = load_family(recipe["model"]), read(recipe["data"], Direction.parse(pair))
     examples = Examples.encode(family, bitext.direction, bitext.sources, bitext.targets).fitting(family)
     schedule = {"rows": 32, "epochs": options.epochs, "learning_rate": options.learning_rate}
-    referee = Referee(score, goal, family.tokenizer)
+    referee = Referee(score, family.tokenizer)
     peers.trainer(recipe["model"], examples, lora=options.peer == "lora", callbacks=[referee], **schedule).train()
 
 
