@@ -1,10 +1,13 @@
 """Fixtures for the whole suite."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # the tests have a process for each core
 
 FAMILIES = ("nllb", "m2m100", "mbart50", "marian", "t5", "flan", "madlad")
 
