@@ -4,7 +4,7 @@ Norms and position embeddings are frozen. CM's Fisher matrix comes from each sen
 OM's probe learns from the base's stored likeliest tokens, and runs for a share of the steps, not for 5,000.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 
 import torch
@@ -18,7 +18,7 @@ from polygraft.training.stage import Stage, Term
 from polygraft.training.teaching import taught
 
 Weights = dict[str, nn.Parameter]
-Intervals = dict[str, tuple[Tensor, Tensor]]
+Intervals = Mapping[str, tuple[Tensor, Tensor]]
 
 
 class LfrCm(Finetune):

@@ -61,7 +61,7 @@ class Model:
         tables = (self.encoder.embed_tokens.weight, self.decoder.embed_tokens.weight, self.head_weight)
         return list({id(table): table for table in tables}.values())
 
-    def positions(self) -> list[nn.Parameter]:
+    def positions(self) -> list[Any]:
         """The learnt tables that have a row per position or distance."""
         tables = (module.weight for module in self.network.modules() if isinstance(module, nn.Embedding))
         return [table for table in tables if all(table is not other for other in self.embeddings())]
