@@ -78,6 +78,8 @@ def test_a_saved_model_is_stock_and_differs_only_where_it_trained(checkpoint, mo
     model.save(tmp_path)
     stock, account = AutoModelForSeq2SeqLM.from_pretrained(tmp_path, output_loading_info=True)
     assert not any(account.values())
+    torch.testing.assert_close(logits(stock), logits(model.network), atol=1e-4, rtol=1e-4)
+    model.family.prepare(stock)  # T5's fused activation rounds differently
     assert torch.equal(logits(stock), logits(model.network))
     before, after = weights(checkpoint), weights(tmp_path)
     assert before.keys() == after.keys()
