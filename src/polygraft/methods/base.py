@@ -88,6 +88,10 @@ class Method(BaseModel):
         assert self.steps and self.batch_tokens and self.learning_rate
         return self.steps, self.batch_tokens, self.learning_rate
 
+    def pairs_seen(self, job: Job, steps: int) -> float:
+        """How many pairs of the bitext that many steps go through."""
+        return steps * self.schedule[1] * sum(map(len, job.examples)) / job.tokens
+
     def stream(self, job: Job, pools: list[Examples], share: float = 1.0) -> Stream:
         return Stream(pools, max(1, round(share * self.schedule[1])), job.seed, self.temperature)
 

@@ -75,9 +75,7 @@ class Graft(Method):
 
     def _written(self, job: Job, write: Callable[[int, int], Examples], share: float, trust: float) -> Examples:
         """As many examples as the run will use, with the base's predictions on them."""
-        steps, batch_tokens, _ = self.schedule
-        pairs_seen = steps * batch_tokens * sum(map(len, job.examples)) / job.tokens
-        size = min(round(share * pairs_seen / self.repeats), MOST_WRITTEN)
+        size = min(round(share * self.pairs_seen(job, self.schedule[0]) / self.repeats), MOST_WRITTEN)
         if not size:
             return Examples.join([])
         examples = write(size, job.seed)

@@ -78,9 +78,8 @@ class Lcca(Method):
         if not self.consolidate:
             job.keep_as_plugin(module)
             return
-        steps, batch_tokens, _ = self.schedule
-        steps = max(1, round((self.consolidation or 1) * steps))
-        seen = min(math.ceil(steps * batch_tokens * sum(map(len, job.examples)) / job.tokens), MOST_DISTILLED)
+        steps = max(1, round((self.consolidation or 1) * self.schedule[0]))
+        seen = min(math.ceil(self.pairs_seen(job, steps)), MOST_DISTILLED)
         with job.engine.working():
             samples = (examples.sample(seen, job.seed) for examples in job.examples)
             pools = [job.stored(f"distilled-{n}", taught(job.engine, sample)) for n, sample in enumerate(samples)]

@@ -37,16 +37,13 @@ class Learnt:
 
 def learn(method: Method, job: Job, audit: Audit, lessons: list[Lesson], budget: float) -> Learnt:
     model, engine, learnt = job.model, job.engine, Learnt()
-    parts = (lesson.validation for lesson in lessons)
-    validation = Examples.join(
-        Examples.encode(model.family, each.direction, each.sources, each.targets) for each in parts
-    )
+    validation = Examples.join(job.encoded(lesson.validation) for lesson in lessons)
     stock = dict(model.network.named_parameters())
     new_rows = NewRows(model, engine.grown_rows) if engine.grown_rows else None
 
     def monitor(stage: Stage) -> Reading:
         used = budget_used(judge(audit.glimpse(engine), budget, enforced=True)) if stage.restraint else 0.0
-        return Reading(mean_loss(engine, validation.fitting(model.family)), used)
+        return Reading(mean_loss(engine, validation), used)
 
     origins: dict[str, torch.Tensor] = {}
     engine.head.new_rows = new_rows
