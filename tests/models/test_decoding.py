@@ -26,6 +26,8 @@ def request(family, direction=DE_FR):
 class Scripted:
     """An engine whose labels are a function of the source and the search."""
 
+    device = torch.device("cpu")
+
     def __init__(self, answer):
         self.answer, self.limits = answer, []
 

@@ -112,7 +112,10 @@ class Method(BaseModel):
 
     def rates(self, job: Job, like: Mapping[str, nn.Parameter]) -> dict[str, float]:
         """Each matrix learns in proportion to its size. In T5, sizes differ a hundredfold between matrices."""
-        rate = self.schedule[2]
-        return {
-            name: rate * size_of(value) / job.typical_size if value.dim() > 1 else rate for name, value in like.items()
-        }
+        sizes = {name: size_of(value) / job.typical_size if value.dim() > 1 else 1 for name, value in like.items()}
+        return {name: self.schedule[2] * _coarse(size) for name, size in sizes.items()}
+
+
+def _coarse(size: float) -> float:
+    """To the nearest quarter of an octave, so that the optimizer steps many weights at once."""
+    return 2 ** (round(4 * math.log2(size)) / 4) if size else 0.0

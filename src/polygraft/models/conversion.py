@@ -70,12 +70,8 @@ def _borrow(layer: Any, path: str, value: object) -> None:
 
 def _for_loader(model: Model) -> Any:
     """The network on the CPU, with a configuration of its own: loaders write to it."""
-    network = model.network
-    if network.device.type == "cpu":
-        stand_in = copy.copy(network)
-    else:
-        on_cpu = {id(p): torch.nn.Parameter(p.detach().cpu(), requires_grad=False) for p in network.parameters()}
-        stand_in = copy.deepcopy(network, on_cpu).cpu()
+    network, cpu = model.network, torch.device("cpu")
+    stand_in = copy.copy(network) if network.device == cpu else model.copied_to(cpu).network
     stand_in.config = copy.deepcopy(network.config)
     stand_in.config.update(model.family.ctranslate2_settings)
     return stand_in

@@ -6,18 +6,20 @@ from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import torch
+
 from polygraft.core.errors import InputError
 from polygraft.core.languages import Direction
+from polygraft.models import cards
 from polygraft.models.conversion import cached_conversion, convert
 from polygraft.models.engines import CTranslate2Engine, EagerEngine, Engine, Rows, Search
 from polygraft.models.families import Family
-from polygraft.models.loading import load_family
+from polygraft.models.loading import load, load_family
 from polygraft.models.model import Model
 
 log = logging.getLogger("polygraft")
 
-BATCH_TOKENS = 8192  # source tokens times beams
-BATCH_ROWS = 256
+SHORTEST = 32  # tokens that a source counts for in a batch
 # Labels allowed per source token. Few rows need the second, so only those that do pay for it.
 USUAL_RATIO, GENEROUS_RATIO, SPARE_LABELS = 2, 8, 16
 LOOP_REPEATS, LOOP_LABELS, LONGEST_PERIOD = 3, 12, 24
@@ -96,10 +98,10 @@ class Decoder:
         if limit and longest > limit:
             raise InputError(f"A source has {longest} tokens, and this model reads {limit}. Split it into sentences.")
         labels: dict[int, list[int]] = {}
-        pending = list(range(len(sources)))
+        pending, tokens = list(range(len(sources))), cards.batch_tokens(self.family, self._engine.device)
         with self._engine.searching(search):
             for ratio in (USUAL_RATIO, GENEROUS_RATIO):
-                for rows in _batches(pending, sources, search.beam):
+                for rows in _batches(pending, sources, tokens // search.beam):
                     caps = [self._cap(sources[row], ratio) for row in rows]
                     batch = [sources[row] for row in rows], [prefixes[row] for row in rows]
                     found = self._engine.run(*batch, search, max(caps))
@@ -113,13 +115,20 @@ class Decoder:
 
 
 def decoder_for(name: str | Path, *, exact: bool = True) -> Decoder:
-    """CTranslate2 on a checkpoint, converted once and cached. `exact` is float32; otherwise int8, which is faster."""
+    """CTranslate2 on a checkpoint, converted once and cached. `exact` is float32; otherwise int8, which is faster.
+
+    On a card that CTranslate2 cannot use, transformers decodes, and bfloat16 stands in for int8.
+    """
     family, quantization = load_family(name), "float32" if exact else "int8"
+    if (card := cards.current()) and not cards.suits_ctranslate2():
+        return Decoder(family, EagerEngine(lambda: _on_card(load(name), card, exact)))
     return Decoder(family, CTranslate2Engine(family, lambda: cached_conversion(name, quantization), exact))
 
 
 def decoder_of(model: Model, *, exact: bool = True) -> Decoder:
-    """CTranslate2 on the weights as they are now. Later training does not change it."""
+    """The same, on the weights as they are now. Later training does not change it."""
+    if (card := cards.current()) and not cards.suits_ctranslate2():
+        return eager_decoder(_on_card(model, card, exact))
     scratch = TemporaryDirectory(prefix="polygraft-")  # removed with the decoder
     convert(model, Path(scratch.name))
     return Decoder(model.family, CTranslate2Engine(model.family, lambda: Path(scratch.name), exact))
@@ -127,7 +136,13 @@ def decoder_of(model: Model, *, exact: bool = True) -> Decoder:
 
 def eager_decoder(model: Model) -> Decoder:
     """The live network, with whatever is attached to it."""
-    return Decoder(model.family, EagerEngine(model))
+    return Decoder(model.family, EagerEngine(lambda: model))
+
+
+def _on_card(model: Model, card: torch.device, exact: bool) -> Model:
+    model.require_stock()
+    halved = not exact and torch.cuda.is_bf16_supported(including_emulation=False)
+    return model.copied_to(card, torch.bfloat16 if halved else None)
 
 
 def loops(ids: Sequence[int]) -> bool:
@@ -153,10 +168,10 @@ def _search(beam: int, temperature: float | None, top_k: int, seed: int) -> Sear
     return Search(beam, temperature, top_k, seed)
 
 
-def _batches(rows: list[int], sources: Rows, beam: int) -> Iterator[list[int]]:
+def _batches(rows: list[int], sources: Rows, tokens: int) -> Iterator[list[int]]:
     ordered = sorted(rows, key=lambda row: -len(sources[row]))
     start = 0
     while start < len(ordered):
-        size = max(1, min(BATCH_ROWS, BATCH_TOKENS // len(sources[ordered[start]])) // beam)
+        size = max(1, tokens // max(SHORTEST, len(sources[ordered[start]])))
         yield ordered[start : start + size]
         start += size

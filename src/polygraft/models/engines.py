@@ -3,14 +3,15 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
 
 import ctranslate2
 import torch
-from torch.nn.utils.rnn import pad_sequence
 from transformers import GenerationConfig
 
+from polygraft.models import cards
 from polygraft.models.families import Family
 from polygraft.models.model import Model
 from polygraft.models.quiet import quiet
@@ -30,6 +31,9 @@ class Search:
 
 
 class Engine(Protocol):
+    @property
+    def device(self) -> torch.device: ...
+
     def searching(self, search: Search) -> AbstractContextManager[None]:
         """Entered once around all the batches of a call, to seed the sampler."""
 
@@ -42,6 +46,7 @@ class CTranslate2Engine:
         self.family, self.folder, self.exact = family, folder, exact
         self.ids = {token: index for index, token in enumerate(family.tokens)}
         self.translator: Any = None
+        self.device = (cards.suits_ctranslate2() and cards.current()) or torch.device("cpu")
 
     @contextmanager
     def searching(self, search: Search) -> Iterator[None]:
@@ -71,8 +76,7 @@ class CTranslate2Engine:
         return [[self.ids[token] for token in result.hypotheses[0]] for result in results]
 
     def _open(self) -> Any:
-        on_gpu = torch.cuda.is_available() and ctranslate2.get_cuda_device_count() > 0
-        device, index = ("cuda", torch.cuda.current_device()) if on_gpu else ("cpu", 0)
+        device, index = self.device.type, self.device.index or 0
         fastest = ["int8_bfloat16", *(["int8_float16"] if self.family.allows_fp16 else []), "int8_float32"]
         available = ctranslate2.get_supported_compute_types(device, index)
         compute_type = next((kind for kind in fastest if kind in available and not self.exact), "float32")
@@ -86,8 +90,16 @@ class CTranslate2Engine:
 
 
 class EagerEngine:
-    def __init__(self, model: Model) -> None:
-        self.model = model
+    def __init__(self, open_model: Callable[[], Model]) -> None:
+        self._open_model = open_model
+
+    @cached_property
+    def model(self) -> Model:
+        return self._open_model()
+
+    @property
+    def device(self) -> torch.device:
+        return self.model.network.device
 
     @contextmanager
     def searching(self, search: Search) -> Iterator[None]:
@@ -132,4 +144,5 @@ def spelt(rows: Rows, family: Family) -> list[list[str]]:
 
 
 def padded(rows: Rows, value: int) -> torch.Tensor:
-    return pad_sequence([torch.tensor(ids) for ids in rows], batch_first=True, padding_value=value)
+    longest = max(map(len, rows))
+    return torch.tensor([ids + [value] * (longest - len(ids)) for ids in rows])

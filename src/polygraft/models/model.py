@@ -32,6 +32,13 @@ class Model:
         """Those of both stacks, or only the upper few of each."""
         return [layer for stack in STACKS for layer in self.family.layers(self.network, stack)[-(upper or 0) :]]
 
+    def copied_to(self, device: torch.device, dtype: torch.dtype | None = None) -> "Model":
+        """A copy of the network whose weights go straight to that device."""
+        weights = {
+            id(each): nn.Parameter(each.to(device, dtype, copy=True), False) for each in self.network.parameters()
+        }
+        return Model(copy.deepcopy(self.network, weights).to(device, dtype), self.family, self.name, self.folder)
+
     def attend_eagerly(self) -> None:
         for part in (self.network, self.encoder, self.decoder):
             part.set_attn_implementation("eager")

@@ -93,7 +93,7 @@ class Pass:
 
     def encode(self, column: str) -> "Encoded":
         model, tapped = self.engine.model, []
-        ids, mask = (part.to(self.device) for part in self.batch.padded(column, model.family.pad))
+        ids, mask = map(self.sent, self.batch.padded(column, model.family.pad))
         hook = self.tap and self.tap.register_forward_hook(lambda _module, _inputs, output: tapped.append(output))
         try:
             states = model.encode(ids, mask)
@@ -106,38 +106,42 @@ class Pass:
     def device(self) -> torch.device:
         return self.engine.hardware.device
 
+    def sent(self, tensor: torch.Tensor) -> torch.Tensor:
+        """On the device, without waiting for the work that it has queued."""
+        return tensor.to(self.device, non_blocking=True)
+
     @cached_property
     def source(self) -> "Encoded":
         return self.encode("source")
 
     @cached_property
     def _labels(self) -> tuple[torch.Tensor, torch.Tensor]:
-        ids, mask = self.engine.predicted(self.batch)
-        return ids.to(self.device), mask.to(self.device)
+        return self.engine.predicted(self.batch)
 
     @property
     def predicted(self) -> torch.Tensor:
-        """[rows, longest]: the target positions that count."""
+        """[rows, longest], on the CPU: the target positions that count."""
         return self._labels[1]
 
-    @property
+    @cached_property
     def labels(self) -> torch.Tensor:
         """[positions]"""
-        return self._labels[0][self.predicted]
+        return self.sent(self._labels[0][self.predicted])
 
     @cached_property
     def hidden(self) -> torch.Tensor:
         """[positions, width]"""
         model, labels = self.engine.model, self._labels[0]
         inputs = torch.cat([torch.full_like(labels[:, :1], model.family.start), labels[:, :-1]], dim=1)
-        return model.decode(inputs, self.source.states, self.source.mask)[self.predicted]
+        hidden = model.decode(self.sent(inputs), self.source.states, self.source.mask)
+        return hidden.flatten(0, 1).index_select(0, self.sent(self.predicted.flatten().nonzero().squeeze(1)))
 
     @cached_property
     def wanted(self) -> tuple[torch.Tensor, torch.Tensor]:
         """Token ids and the probabilities to give them, both [positions, k]: a teacher's, or else the labels'."""
         if "ids" not in self.batch.examples:
             return self.labels[:, None], torch.ones_like(self.labels[:, None], dtype=torch.float32)
-        ids, probs = (self.batch.flat(name).to(self.device).view(len(self.labels), -1) for name in ("ids", "probs"))
+        ids, probs = (self.sent(self.batch.flat(name)).view(len(self.labels), -1) for name in ("ids", "probs"))
         return ids.long(), probs
 
     def log_probs(self, ids: torch.Tensor) -> torch.Tensor:

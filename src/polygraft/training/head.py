@@ -66,7 +66,8 @@ class Head:
         weight: torch.Tensor = self.model.head_weight if self.frozen is None else self.frozen
         bias = self.model.head_bias
         if shortlist:
-            tokens, log_weights = shortlist.tokens.to(hidden.device), shortlist.log_weights.to(hidden.device)
+            both = shortlist.tokens, shortlist.log_weights
+            tokens, log_weights = (each.to(hidden.device, non_blocking=True) for each in both)
             weight, bias = weight[tokens], log_weights if bias is None else bias[tokens] + log_weights
         logits = functional.linear(hidden, weight, bias)
         if self.new_rows:
@@ -84,7 +85,9 @@ class Head:
 
 
 def columns_of(ids: torch.Tensor, shortlist: Shortlist | None) -> torch.Tensor:
-    return torch.searchsorted(shortlist.tokens.to(ids.device), ids.contiguous()) if shortlist else ids
+    return (
+        torch.searchsorted(shortlist.tokens.to(ids.device, non_blocking=True), ids.contiguous()) if shortlist else ids
+    )
 
 
 def picked(logits: torch.Tensor, columns: torch.Tensor) -> torch.Tensor:

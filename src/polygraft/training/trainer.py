@@ -1,5 +1,6 @@
 """One optimizer step: gradients accumulated over pieces and processes, clipped and applied."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -23,7 +24,10 @@ LARGEST_NORM = 1.0
 class Trainer:
     def __init__(self, engine: Engine, stage: Stage, parameters: Mapping[str, nn.Parameter]) -> None:
         self.engine, self.stage, self.parameters = engine, stage, parameters
-        groups = [{"params": [parameter]} for parameter in parameters.values()]
+        by_rate = defaultdict(list)  # one kernel steps a whole group
+        for name, parameter in parameters.items():
+            by_rate[stage.rates[name]].append(parameter)
+        groups = [{"params": group, "peak": rate} for rate, group in by_rate.items()]
         self.optimizer = torch.optim.Adam(groups, betas=(0.9, 0.98), fused=True)
         self.scaler = torch.GradScaler(engine.hardware.device.type, enabled=engine.hardware.precision == "fp16")
 
@@ -42,24 +46,27 @@ class Trainer:
             penalty = self.stage.penalty()
             self.scaler.scale(restraint * penalty).backward()
             losses["penalty"] = penalty.detach()
-        for table in self.engine.model.embeddings():
+        for table in self.engine.model.embeddings() if self.engine.model.frozen_rows else ():
             if table.grad is not None:
                 table.grad[self.engine.model.frozen_rows] = 0
         self.scaler.unscale_(self.optimizer)
-        norm = self._clip()
+        norm = self._norm()
+        *values, length = torch.stack([*losses.values(), norm]).tolist()  # the step's one wait for the device
         # Under loss scaling a gradient may overflow: the scaler then skips the step and lowers its scale.
-        if not torch.stack([*losses.values(), *([] if self.scaler.is_enabled() else [norm])]).isfinite().all():
+        if not math.isfinite(sum(values) + (0 if self.scaler.is_enabled() else length)):
             raise PolygraftError(
                 f"The loss is no longer finite at step {step + 1} of {self.stage.name}, and no model was saved. "
                 "Start a new run with a lower learning rate, or with --precision fp32."
             )
-        for name, group in zip(self.parameters, self.optimizer.param_groups, strict=True):
-            group["lr"] = self.stage.rates[name] * self.stage.rate_at(step) * self.stage.pace(restraint)
+        for kind in filter(None, self._gradients_by_kind().values()) if length > LARGEST_NORM else ():
+            torch._foreach_mul_(kind, LARGEST_NORM / length)
+        for group in self.optimizer.param_groups:
+            group["lr"] = group["peak"] * self.stage.rate_at(step) * self.stage.pace(restraint)
         self.scaler.step(self.optimizer)
         self.scaler.update()
         if self.stage.after_step:
             self.stage.after_step()
-        return {name: float(value) for name, value in losses.items()}
+        return dict(zip(losses, values, strict=True))
 
     def _gradients_within_memory(self, batches: Sequence[Batch], restraint: float, seed: int) -> Losses:
         while True:
@@ -107,13 +114,9 @@ class Trainer:
         for shard in gradients[True]:  # FSDP has taken their mean
             shard.mul_(team.size())
 
-    def _clip(self) -> torch.Tensor:
-        kinds = [kind for kind in self._gradients_by_kind().values() if kind]
-        norm = torch.stack([whole(nn.utils.get_total_norm(kind, foreach=True)) for kind in kinds]).norm()
-        if norm > LARGEST_NORM:
-            for kind in kinds:
-                torch._foreach_mul_(kind, LARGEST_NORM / float(norm))
-        return norm
+    def _norm(self) -> torch.Tensor:
+        kinds = filter(None, self._gradients_by_kind().values())
+        return torch.stack([whole(nn.utils.get_total_norm(kind, foreach=True)) for kind in kinds]).norm()
 
     def _gradients_by_kind(self) -> dict[bool, list[torch.Tensor]]:
         """Whole ones under False, and shards under True."""

@@ -1,0 +1,95 @@
+"""Every method and variant on one test bed, several runs at a time.
+
+    python benchmarks/methods.py BEDS captions-tiny --seeds 0 1 2
+    python benchmarks/methods.py BEDS captions-tiny --tuning
+    python benchmarks/methods.py BEDS captions-flan --only finetune lora ewc
+
+`--tuning` runs each baseline's six trials, and scores them on the development set. `rate` there is the method's
+`relative_rate`. Runs are kept in `--out`, so a repeated command only prints.
+"""
+
+import argparse
+from collections import defaultdict
+from contextlib import nullcontext
+from itertools import product
+from pathlib import Path
+from statistics import fmean
+from unittest.mock import patch
+
+from pool import in_parallel
+from quality import CENTRIC, EXPERIMENTS, TINY
+
+import polygraft
+from polygraft.methods.registry import METHODS
+
+VARIANTS = [
+    *["graft", "graft:fast=false", "lcca", "lcca:fast=false", "lcca:penalty=0.1", "lcca:penalty=1", "lcca:penalty=10"],
+    *["lcca:contrastive=0", "lcca:learner=serial", "lcca:learner=serial:contrastive=0", "lcca:consolidate=false"],
+    *["lcca:learner=adapter", "lcca:learner=lora", "lcca:learner=prefix", "lcca:learner=none"],
+    *["scratch", "finetune", "mixed-ft", "sixt", "sixt:second_stage=false", "ewc", "lfr-cm", "lfr-om"],
+    *["lora", "adapter", "prefix"],
+]
+DROPOUT = {"dropout": ["false", "true"]}
+GRIDS = {
+    "scratch": {"rate": [0.25, 0.5, 1], "batch_tokens": [700, 1400]},
+    "finetune": {"rate": [0.05, 0.1, 0.2], **DROPOUT},
+    "lora": {"rate": [0.15, 0.3, 0.6], **DROPOUT},
+    "ewc": {"rate": [0.15, 0.3], "penalty": [3, 10, 30]},
+    "mixed-ft": {"rate": [0.05, 0.1, 0.2], **DROPOUT},
+    "sixt": {"rate": [0.05, 0.1, 0.2], **DROPOUT},
+    "lfr-cm": {"rate": [0.15, 0.5], "region": [0.2, 0.4, 0.8]},
+    "lfr-om": {"rate": [0.3, 0.6], "reward": [1, 10, 100]},
+    "adapter": {"rate": [0.2, 0.5, 1.2], **DROPOUT},
+    "prefix": {"rate": [1.5, 3, 8], **DROPOUT},
+}
+LCCA_BUDGET = 1.2  # at the default budget its two FFNs learn little
+
+
+def trials():
+    for method, grid in GRIDS.items():
+        for values in product(*grid.values()):
+            yield ":".join([method, *(f"{name}={value}" for name, value in zip(grid, values, strict=True))])
+
+
+def run(options, variant, seed):
+    method, *settings = variant.split(":")
+    own, bed = dict(setting.split("=") for setting in settings), EXPERIMENTS[options.bed]
+    rate, fast, data = own.pop("rate", None), own.pop("fast", True), options.beds / "data"
+    with patch.object(METHODS[method], "relative_rate", float(rate)) if rate else nullcontext():
+        report = polygraft.adapt(
+            options.beds / bed.model if bed.model == TINY else bed.model,
+            [data / f"{bed.data}.{language}" for language in ("de", "fr")],
+            pair="de-fr",
+            test=[data / f"multi30k/{'dev' if options.tuning else 'test'}.{each}" for each in options.languages],
+            out=options.out / f"{options.bed}-{variant.replace(':', '+')}-{'dev' if options.tuning else seed}",
+            share=options.out / "shared",
+            budget=LCCA_BUDGET if method == "lcca" and bed.model == TINY else None,
+            **{"method": method, "options": own, "seed": seed, "fast": fast},
+        ).report
+    tested = {outcome.direction: outcome for outcome in report.outcomes if outcome.text == "test"}
+    lost = [max(0, -outcome.change) for name, outcome in tested.items() if name in CENTRIC.split()]
+    scores = {name: outcome.after.bleu for name, outcome in tested.items()}
+    return scores | {"lost": fmean(lost), "worst": max(lost), "trained": report.parameters_trained}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("beds", type=Path)
+    parser.add_argument("bed", choices=["captions-tiny", "captions-flan"])
+    parser.add_argument("--tuning", action="store_true")
+    parser.add_argument("--only", nargs="+", metavar="METHOD:NAME=VALUE")
+    parser.add_argument("--seeds", nargs="+", type=int, default=[0])
+    parser.add_argument("--jobs", type=int, default=2)
+    parser.add_argument("--out", type=Path, default=Path("runs"))
+    options = parser.parse_args()
+    options.languages = ["de", "fr", "en", *["cs"] * (options.bed == "captions-tiny")]
+    variants, found = options.only or (list(trials()) if options.tuning else VARIANTS), defaultdict(list)
+    for (_, variant, _), result in in_parallel(run, product([options], variants, options.seeds), options.jobs):
+        found[variant].append(result)
+    for variant in filter(found.get, variants):
+        means = (f"{name} {fmean(each[name] for each in found[variant]):.2f}" for name in found[variant][0])
+        print(f"{variant} ({len(found[variant])} seeds): {', '.join(means)}")
+
+
+if __name__ == "__main__":
+    main()
