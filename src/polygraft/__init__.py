@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from polygraft.api.evaluate import evaluate
     from polygraft.api.export import export
     from polygraft.api.mine import mine
+    from polygraft.api.train import train
     from polygraft.api.translate import translate
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "evaluate",
     "export",
     "mine",
+    "train",
     "translate",
 ]
 

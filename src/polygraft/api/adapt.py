@@ -1,10 +1,6 @@
 """Teach a model a bitext, keep the rest, and report on both."""
 
 import math
-import shutil
-import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from importlib.metadata import version
 from pathlib import Path
@@ -16,10 +12,10 @@ from polygraft.api.adaptation.delivering import Candidate
 from polygraft.api.adaptation.inputs import Inputs, read_inputs
 from polygraft.api.adaptation.learning import Learnt, learn, trimmer
 from polygraft.api.adaptation.preparing import audit_vocabulary, prepare_audit, prepare_job, references
-from polygraft.api.adaptation.settings import gather, stored_in
+from polygraft.api.running import Stopwatch, claimed
+from polygraft.api.settings import Settings
 from polygraft.core.errors import InputError
-from polygraft.core.files import remove, write_text
-from polygraft.core.progress import log
+from polygraft.core.files import write_text
 from polygraft.core.recipe import Recipe, read_recipe
 from polygraft.core.results import Outcome, Report
 from polygraft.core.runs import Run
@@ -54,36 +50,31 @@ def adapt(
     """
     run = Run(Path(out).expanduser())
     run.check_usable()
-    asked = gather(recipe, {"model": model, "data": data, **settings}, stored_in(recipe))
+    asked = Settings.gather(recipe, {"model": model, "data": data, **settings}).recipe(Recipe)
     method = method_named(asked.method, asked.options)
     if method.saves_plugin and (asked.add_language or asked.grow_vocabulary):
         raise InputError("A plug-in cannot hold new vocabulary. Leave out --add-language and --grow-vocabulary.")
     method.check()
     team.join()
-    with TemporaryDirectory(prefix="polygraft-") as dropped, ExitStack() as lock:
+    with TemporaryDirectory(prefix="polygraft-") as dropped:
         inputs = read_inputs(asked, Path(dropped))
         family = inputs.scope.family
         hardware = Hardware.find(allows_fp16=family.allows_fp16, precision=asked.precision, gib=asked.memory)
         if not run.is_finished:
             shape = Shape.of(family)
             Planner(shape, hardware, asked.fast, asked.shard).plan(method.least_trained(shape))
-        team.once(lock.enter_context, run.held())
-        team.once(
-            run.claim, inputs.identity(asked) | {"options": method.model_dump(mode="json", exclude_defaults=True)}
-        )
-        if team.agreed(run.is_finished):
-            team.once(remove, run.work)
-            return run
-        team.once(partial(shutil.copytree, dirs_exist_ok=True), dropped, run.folder / "dropped")
-        _adapt(asked, method, inputs, hardware, run)
+        identity = inputs.identity(asked) | {"options": method.model_dump(mode="json", exclude_defaults=True)}
+        with claimed(run, identity, dropped) as has_work:
+            if has_work:
+                _adapt(asked, method, inputs, hardware, run)
     return run
 
 
 def _adapt(recipe: Recipe, method: Method, inputs: Inputs, hardware: Hardware, run: Run) -> None:
-    seconds: dict[str, float] = {}
+    seconds = Stopwatch()
     notes: list[str] = []
     shared = recipe.share / inputs.base_digest if recipe.share else run.work
-    with _timed("preparing", seconds):
+    with seconds.timing("preparing"):
         model = load(inputs.checkpoint)
         size = model.network.num_parameters()
         grow = method.grows_vocabulary if recipe.grow_vocabulary is None else recipe.grow_vocabulary
@@ -97,9 +88,9 @@ def _adapt(recipe: Recipe, method: Method, inputs: Inputs, hardware: Hardware, r
         job = prepare_job(engine, inputs, writer, run, recipe.seed, notes)
         method = _resolve(method, job, recipe, run)
         audit = prepare_audit(job, inputs, shared, rehearsed=method.rehearses)
-    with _timed("rehearsal and training", seconds), hardware.watching_memory() as peak:
+    with seconds.timing("rehearsal and training"), hardware.watching_memory() as peak:
         learnt = learn(method, job, audit, inputs.lessons, recipe.budget)
-    with _timed("verifying", seconds):
+    with seconds.timing("verifying"):
         candidate = Candidate(job, inputs, recipe.model)
         enforced = method.enforces_budget
         outcomes = _verify(candidate, audit, learnt, recipe.budget if enforced else math.inf, notes)
@@ -149,11 +140,3 @@ def _resolve(method: Method, job: Job, recipe: Recipe, run: Run) -> Method:
         options = method.resolved(job).model_dump(mode="json")
         team.once(write_text, run.recipe, recipe.model_copy(update={"options": options, "share": None}).to_yaml())
     return method_named(recipe.method, read_recipe(run.recipe)["options"])
-
-
-@contextmanager
-def _timed(phase: str, seconds: dict[str, float]) -> Iterator[None]:
-    started = time.monotonic()
-    yield
-    seconds[phase] = round(time.monotonic() - started, 1)
-    log.debug("%s took %.1f s", phase, seconds[phase])

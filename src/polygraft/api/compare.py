@@ -6,10 +6,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from polygraft.api.adaptation.inputs import read_inputs
-from polygraft.api.adaptation.settings import gather, stored_in
 from polygraft.api.comparison.launching import launch
 from polygraft.api.comparison.scoring import Exam, Scores
 from polygraft.api.comparison.study import Entry, Study
+from polygraft.api.settings import Settings
 from polygraft.core.comparison import Comparison, System
 from polygraft.core.errors import InputError, require
 from polygraft.core.files import write_text
@@ -73,14 +73,14 @@ def compare(
 
 
 def _settings(file: str | Path | None, arguments: dict[str, Any]) -> tuple[Recipe, Study]:
-    stored, given = stored_in(file), {key: value for key, value in arguments.items() if value is not None}
-    if misplaced := {"method", "seed"}.intersection([*stored, *given]):
+    settings = Settings.gather(file, arguments)
+    if misplaced := {"method", "seed"}.intersection(settings.values):
         raise InputError(f"compare takes '{min(misplaced)}s' in place of '{min(misplaced)}'.")
-    own = {key: source.pop(key) for source in (stored, given) for key in Study.model_fields if key in source}
-    common = gather(file, given, stored)
+    own = {key: settings.values.pop(key) for key in Study.model_fields if key in settings.values}
+    common = settings.recipe(Recipe)
     if not common.test:
         raise InputError("compare needs references to score on. Give --test, best with English and other languages.")
-    return common, validated(Study, own, "the settings")
+    return common, validated(Study, own, settings.place)
 
 
 def _compete(entry: Entry, common: Recipe, seeds: list[int], exam: Exam, base: Scores, folder: Path) -> System:

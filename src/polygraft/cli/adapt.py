@@ -1,6 +1,5 @@
 import argparse
 from collections.abc import Callable
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -44,11 +43,15 @@ def add_shared_options(parser: argparse.ArgumentParser) -> Callable[..., object]
 
     add = parser.add_argument_group("how to train").add_argument
     add("--set", action="append", type=_option, metavar="NAME=VALUE", help="an option of the method, as epochs=3")
+    add_machine_options(add)
+    return add
+
+
+def add_machine_options(add: Callable[..., object]) -> None:
     add("--precision", choices=["fp32", "bf16", "fp16"], help="(the fastest that the hardware and model allow)")
     add("--memory", type=float, metavar="GIB", help="what each process may use (most of its device's)")
     add("--shard", action=argparse.BooleanOptionalAction, help="FSDP under torchrun (if nothing else fits)")
     add("--no-fast", dest="fast", action="store_false", default=None, help="use no shortcut that rounds or samples")
-    return add
 
 
 def run(options: argparse.Namespace) -> int:
@@ -59,14 +62,14 @@ def run(options: argparse.Namespace) -> int:
 
 def settings_in(options: argparse.Namespace) -> dict[str, Any]:
     settings = {key: value for key, value in vars(options).items() if key not in ("run", "quiet", "set")}
-    return settings | {"options": dict(options.set) if options.set else None}
+    return settings | ({"options": dict(options.set)} if getattr(options, "set", None) else {})
 
 
 def conclude(finished: "Run") -> int:
     from polygraft import team
     from polygraft.report import summary
 
-    result: Path = finished.plugin if finished.report.plugin else finished.model
+    result = finished.result
     if team.leads():
         print(f"{summary(finished.report)}\n\n{result.name.capitalize()}: {result}\nReport: {finished.page}")
     return 0 if finished.report.verdict.within_budget else OUTSIDE_BUDGET

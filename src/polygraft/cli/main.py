@@ -16,6 +16,7 @@ COMMANDS = {
     "compare": "run several methods on the same data, and set them side by side",
     "corpus": "read and clean a bitext, and say what each rule dropped",
     "mine": "find the sentence pairs in unaligned text",
+    "train": "train a multilingual model from nothing",
     "export": "convert a model for a faster runtime",
 }
 

@@ -92,6 +92,9 @@ class Direction(NamedTuple):
             raise InputError(f"'{written}' names one language twice. Give a source and a different target.")
         return direction
 
+    def matches(self, other: "Direction") -> bool:
+        return self.source.matches(other.source) and self.target.matches(other.target)
+
     def reversed(self) -> "Direction":
         return Direction(self.target, self.source)
 

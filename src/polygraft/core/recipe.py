@@ -1,9 +1,10 @@
 """The settings of a run, as `recipe.yaml` holds them."""
 
+import json
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, get_args
 
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, NonNegativeInt, PositiveFloat, ValidationError
@@ -22,21 +23,36 @@ def _listed(value: object) -> object:
 
 Names = Annotated[list[str], BeforeValidator(_listed)]
 Files = Annotated[list[Path], BeforeValidator(_listed)]
+ModelName = Annotated[str, BeforeValidator(lambda name: str(name) if isinstance(name, Path) else name)]
 
 
-class Recipe(BaseModel):
-    """Each setting is the option of `polygraft adapt` with the same name."""
+class RunSettings(BaseModel):
+    """What the recipes of `adapt` and `train` share."""
 
     model_config = ConfigDict(extra="forbid")
 
     format: int = RECIPE_FORMAT
-    model: Annotated[str, BeforeValidator(lambda name: str(name) if isinstance(name, Path) else name)]
     data: Files = Field(min_length=1)
-    pair: Names = Field(min_length=1)
+    pair: Names = []
     both_ways: bool = False
     clean: bool = True
     dev: Files = []
     test: Files = []
+    seed: NonNegativeInt = 0
+    precision: Literal["fp32", "bf16", "fp16"] | None = None
+    fast: bool = True
+    memory: PositiveFloat | None = None  # GiB
+    shard: bool | None = None
+
+    def to_yaml(self) -> str:
+        return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
+
+
+class Recipe(RunSettings):
+    """Each setting is the option of `polygraft adapt` with the same name."""
+
+    pair: Names = Field(min_length=1)
+    model: ModelName
     old: Files = []
     rehearse: Files = []
     glossary: Files = []
@@ -45,17 +61,9 @@ class Recipe(BaseModel):
     keep: Names = []
     zero_shot: Names = []
     budget: float = Field(0.5, ge=0, le=100)
-    seed: NonNegativeInt = 0
-    precision: Literal["fp32", "bf16", "fp16"] | None = None
-    fast: bool = True
-    memory: PositiveFloat | None = None  # GiB
-    shard: bool | None = None
     share: Path | None = None  # a folder in which runs on one base keep its translations for each other
     method: str = "graft"
     options: dict[str, Any] = {}
-
-    def to_yaml(self) -> str:
-        return yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
 
 
 def read_recipe(path: Path) -> dict[str, Any]:
@@ -78,6 +86,17 @@ def read_recipe(path: Path) -> dict[str, Any]:
     return settings
 
 
+def read_stored(path: Path, kind: type[Settings], newest: int) -> Settings:
+    """A JSON file that Polygraft wrote, in any format up to `newest`."""
+    try:
+        stored = json.loads(path.read_bytes())
+        check_format(stored.get("format"), newest, path)
+        return kind.model_validate(stored)
+    except (OSError, ValueError, AttributeError) as error:
+        reason = str(error).partition("\n")[0]
+        raise InputError(f"{path} is missing or damaged ({reason}). Restore it from a copy, or run again.") from error
+
+
 def check_format(found: object, newest: int, path: Path) -> None:
     if isinstance(found, int) and found > newest:
         raise InputError(f"{path} has format {found}, from a newer Polygraft that this one cannot read. Upgrade.")
@@ -91,13 +110,22 @@ def validated(kind: type[Settings], values: Mapping[str, object], place: str) ->
 
 
 def _complaint(kind: type[BaseModel], flaw: Any, place: str) -> str:
-    key = str(flaw["loc"][0])
+    key, *inner = [str(part) for part in flaw["loc"] if not isinstance(part, int)]
+    if inner and (section := _section(kind, key)):
+        return _complaint(section, flaw | {"loc": inner}, f"'{key}' in {place}")
     if flaw["type"] == "extra_forbidden":
         remedy = suggest(key, kind.model_fields) or f" There are: {', '.join(kind.model_fields)}."
         return f"There is no '{key}' in {place}.{remedy}"
     if flaw["type"] == "missing":
-        return f"'{key}' is missing from {place}. Give --{key}, or put it in a recipe."
+        return f"'{key}' is missing from {place}. Put it in a recipe, or give --{key} if the command has it."
     return f"'{key}' in {place} cannot be {flaw['input']!r}. {flaw['msg']}."
+
+
+def _section(kind: type[BaseModel], key: str) -> type[BaseModel] | None:
+    """The layout of a setting that has settings of its own."""
+    annotation = kind.model_fields[key].annotation if key in kind.model_fields else None
+    options = (each for each in (annotation, *get_args(annotation)) if isinstance(each, type))
+    return next((each for each in options if issubclass(each, BaseModel)), None)
 
 
 class _Loader(yaml.SafeLoader):

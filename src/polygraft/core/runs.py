@@ -1,6 +1,5 @@
 """The folder that a run writes. One command at a time may hold it, and only for the run that began there."""
 
-import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -8,18 +7,27 @@ from functools import cached_property
 from pathlib import Path
 
 from filelock import FileLock, Timeout
+from pydantic import BaseModel
 
 from polygraft.core.errors import InputError
 from polygraft.core.files import PARTIAL, remove, write_text
-from polygraft.core.recipe import check_format
+from polygraft.core.recipe import read_stored
 from polygraft.core.results import REPORT_FORMAT, Report
+from polygraft.core.training import TrainingReport
 
 RUN_FORMAT = 1
 LOCK = ".lock"
 
 
+class Claim(BaseModel):
+    """`run.json`."""
+
+    format: int = RUN_FORMAT
+    identity: dict[str, object]
+
+
 @dataclass(frozen=True)
-class Run:
+class Folder:
     folder: Path
 
     @property
@@ -33,6 +41,10 @@ class Run:
         return self.folder / "plugin"
 
     @property
+    def result(self) -> Path:
+        return self.plugin if self.plugin.is_dir() else self.model
+
+    @property
     def page(self) -> Path:
         return self.folder / "report.html"
 
@@ -41,14 +53,9 @@ class Run:
         return self.folder / "recipe.yaml"
 
     @property
-    def memory(self) -> Path:
-        """Samples of what this run and earlier ones taught, for a later run to keep."""
-        return self.folder / "memory"
-
-    @property
-    def translations(self) -> Path:
-        """What the report's scores were computed from."""
-        return self.folder / "translations"
+    def dropped(self) -> Path:
+        """The pairs that cleaning took."""
+        return self.folder / "dropped"
 
     @property
     def work(self) -> Path:
@@ -58,12 +65,6 @@ class Run:
     @property
     def is_finished(self) -> bool:
         return self._report.exists()
-
-    @cached_property
-    def report(self) -> Report:
-        stored = json.loads(self._report.read_bytes())
-        check_format(stored.get("format"), REPORT_FORMAT, self._report)
-        return Report.model_validate(stored)
 
     def check_usable(self) -> None:
         """Refuse a folder that holds anything but a run."""
@@ -87,17 +88,22 @@ class Run:
     def claim(self, identity: Mapping[str, object]) -> None:
         """Record the settings and data of a new run, or insist that they are those of the run that began here."""
         if not self._identity.exists():
-            write_text(self._identity, json.dumps({"format": RUN_FORMAT, "identity": identity}, indent=2))
-        stored = json.loads(self._identity.read_bytes())
-        check_format(stored["format"], RUN_FORMAT, self._identity)
-        if changed := [key for key, value in stored["identity"].items() if identity.get(key) != value]:
+            write_text(self._identity, Claim(identity=dict(identity)).model_dump_json(indent=2))
+        stored = read_stored(self._identity, Claim, RUN_FORMAT).identity
+        if changed := [key for key, value in stored.items() if identity.get(key) != value]:
             state = "a finished" if self.is_finished else "an unfinished"
             raise InputError(
                 f"'{self.folder}' holds {state} run that differs in: {', '.join(changed)}. "
                 "Repeat the command that began it, or give another --out."
             )
 
-    def finish(self, report: Report) -> None:
+    def give_up_if_idle(self) -> None:
+        """A run that was refused before it stored any work may begin again with other settings."""
+        if not self.is_finished and not any(path.is_file() for path in self.work.rglob("*")):
+            for path in (self.work, self.dropped, self.recipe, self._identity):
+                remove(path)
+
+    def finish(self, report: BaseModel) -> None:
         """`report.json` comes last: it is what marks a run as finished."""
         write_text(self._report, report.model_dump_json(indent=2))
         remove(self.work)
@@ -109,3 +115,27 @@ class Run:
     @property
     def _identity(self) -> Path:
         return self.folder / "run.json"
+
+
+class Run(Folder):
+    """Of `adapt`."""
+
+    @cached_property
+    def report(self) -> Report:
+        return read_stored(self._report, Report, REPORT_FORMAT)
+
+    @property
+    def memory(self) -> Path:
+        """Samples of what this run and earlier ones taught, for a later run to keep."""
+        return self.folder / "memory"
+
+    @property
+    def translations(self) -> Path:
+        """What the report's scores were computed from."""
+        return self.folder / "translations"
+
+
+class TrainingRun(Folder):
+    @cached_property
+    def report(self) -> TrainingReport:
+        return read_stored(self._report, TrainingReport, REPORT_FORMAT)

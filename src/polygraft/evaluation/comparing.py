@@ -76,15 +76,11 @@ def group_of(direction: Direction, supervised: Sequence[Direction], zero_shot: S
 
     Unless some are named, the zero-shot directions are the others into a supervised target.
     """
-    if any(_same(direction, other) for other in supervised):
+    if any(map(direction.matches, supervised)):
         return "supervised"
     if zero_shot:
-        return "zero-shot" if any(_same(direction, other) for other in zero_shot) else "kept"
+        return "zero-shot" if any(map(direction.matches, zero_shot)) else "kept"
     return "zero-shot" if any(direction.target.matches(other.target) for other in supervised) else "kept"
-
-
-def _same(one: Direction, other: Direction) -> bool:
-    return one.source.matches(other.source) and one.target.matches(other.target)
 
 
 def _telling(rows: list[int], gains: np.ndarray) -> list[int]:

@@ -1,6 +1,6 @@
 """Which directions of an n-way set to score. FLORES in 50 languages has 2,450, and few of them say anything."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import permutations
 
 from polygraft.core.languages import ENGLISH, Direction, Language
@@ -19,9 +19,10 @@ def around(supervised: Sequence[Direction], languages: Sequence[Language]) -> di
     return {direction: group for group, members in groups.items() for direction in members}
 
 
-def overview(languages: Sequence[Language]) -> list[Direction]:
-    """With nothing taught to go by: every direction among a few languages, and the English-centric ones among many."""
-    return [each for each in _among(languages) if len(languages) <= FEW_LANGUAGES or _is_english_centric(each)]
+def overview(languages: Sequence[Language], trained: Collection[Direction] = ()) -> list[Direction]:
+    """With nothing taught to go by: all directions among a few languages; among many, the trained and English ones."""
+    few = len(languages) <= FEW_LANGUAGES
+    return [each for each in _among(languages) if few or _is_english_centric(each) or any(map(each.matches, trained))]
 
 
 def _among(languages: Sequence[Language]) -> list[Direction]:

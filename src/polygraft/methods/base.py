@@ -61,13 +61,15 @@ class Method(BaseModel):
 
     def choose(self, job: Job) -> dict[str, object]:
         """A value for each option that the user may leave open."""
-        width, depth = job.model.head_weight.shape[1], len(job.model.family.layers(job.model.network, "decoder"))
-        rate = self.relative_rate * job.typical_size / math.sqrt(width * depth)
         return {
             "batch_tokens": self.usual_batch(job),
             "steps": self.usual_steps(job),
-            "learning_rate": float(f"{rate:.2g}"),
+            "learning_rate": float(f"{self.usual_rate(job):.2g}"),
         }
+
+    def usual_rate(self, job: Job) -> float:
+        depth = len(job.model.family.layers(job.model.network, "decoder"))
+        return self.relative_rate * job.typical_size / math.sqrt(job.model.width * depth)
 
     def usual_batch(self, job: Job) -> int:
         return self.batch_tokens or min(max(64 * round(math.sqrt(job.tokens) / 26), 256), 16384)

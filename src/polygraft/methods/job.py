@@ -9,6 +9,7 @@ from statistics import median
 from torch import Tensor, nn
 
 from polygraft import team
+from polygraft.core.languages import Direction
 from polygraft.data.bitext import Bitext
 from polygraft.models.model import Model
 from polygraft.modules.attachment import Attachment, size_of
@@ -28,6 +29,7 @@ class Job:
     rehearsal: Rehearsal
     folder: Path  # for what a resumed run should not compute again
     seed: int
+    is_fresh: bool = False  # whether the weights are random
     plugin: Plugin | None = field(default=None, init=False)  # set by a method whose result is not a stock model
     typical_size: float = field(init=False)  # of a weight of the base: the median over its matrices
 
@@ -69,8 +71,14 @@ class Job:
         """The weights as they are now, on the device that trains them."""
         return {name: value.detach().to(self.engine.hardware.device, copy=True) for name, value in parameters.items()}
 
-    def keep_as_plugin(self, attachment: Attachment) -> None:
-        self.plugin = Plugin(self.model, attachment, [bitext.direction.target for bitext in self.bitexts])
+    @property
+    def directions(self) -> list[Direction]:
+        return list(dict.fromkeys(bitext.direction for bitext in self.bitexts))
+
+    def keep_as_plugin(self, attachment: Attachment, *, joint: bool = False) -> None:
+        """`joint` says that the model's own weights have been trained too."""
+        targets = list(dict.fromkeys(direction.target for direction in self.directions))
+        self.plugin = Plugin(self.model, attachment, targets, self.model.name, joint)
 
     def stored(self, name: str, parts: Iterable[Examples]) -> Examples:
         path = self.folder / f"{name}.arrow"

@@ -12,15 +12,22 @@ from polygraft.methods.ewc import Ewc
 from polygraft.methods.finetune import Finetune
 from polygraft.methods.graft import Graft
 from polygraft.methods.isolated import Adapter, Lora, Prefix
+from polygraft.methods.lass import Lass
 from polygraft.methods.lcca import Lcca
 from polygraft.methods.lfr import LfrCm, LfrOm
 from polygraft.methods.mixed import MixedFinetune
+from polygraft.methods.multilingual import Multilingual
+from polygraft.methods.robt import Robt
 from polygraft.methods.scratch import Scratch
 from polygraft.methods.sixt import Sixt
+from polygraft.methods.specific import Ciat, LanguageAware, Sde, SerialAdapter, SparseLayer
 
 METHODS: dict[str, type[Method]] = {
     method.name: method
-    for method in (Graft, Lcca, Finetune, MixedFinetune, Scratch, Sixt, Ewc, LfrCm, LfrOm, Lora, Prefix, Adapter)
+    for method in (
+        *(Graft, Lcca, Finetune, MixedFinetune, Scratch, Sixt, Ewc, LfrCm, LfrOm, Lora, Prefix, Adapter),
+        *(Multilingual, LanguageAware, Robt, SerialAdapter, Ciat, Lass, SparseLayer, Sde),
+    )
 }
 OWN = "users_method"  # the module name that a user's file runs under
 

@@ -10,10 +10,9 @@ from transformers import AutoModelForSeq2SeqLM
 
 from polygraft.methods.finetune import Finetune
 from polygraft.methods.job import Job
+from polygraft.methods.multilingual import FRESH_PASSES
 from polygraft.models.quiet import quiet
 from polygraft.training.stage import Stage
-
-PASSES = 3  # for each that fine-tuning would make
 
 
 class Scratch(Finetune):
@@ -22,9 +21,8 @@ class Scratch(Finetune):
 
     dropout: bool = True
 
-    def choose(self, job: Job) -> dict[str, object]:
-        steps = self.usual_steps(job) * (1 if self.epochs else PASSES)
-        return super().choose(job) | {"steps": steps}
+    def usual_steps(self, job: Job) -> int:
+        return super().usual_steps(job) * (1 if self.epochs else FRESH_PASSES)
 
     def stages(self, job: Job) -> Iterator[Stage]:
         parameters = job.named(job.model.network.parameters())

@@ -57,7 +57,7 @@ class Decoder:
         search, prefix = _search(beam, temperature, top_k, seed), self.family.prefix(direction)
         # The vocabulary was grown to spell the bitext of an added language, so `<unk>` is never right there.
         is_added = any(language.matches(added) for language in direction for added in self.family.added.values())
-        search = replace(search, ban_unknown=is_added)
+        search = replace(search, ban_unknown=is_added, direction=direction)
         encoded = self.family.encode_sources(texts, direction)
         parts = [self._fitting(text, ids, direction) for text, ids in zip(texts, encoded, strict=True)]
         sources = [ids for rows in parts for ids in rows]

@@ -11,6 +11,7 @@ import ctranslate2
 import torch
 from transformers import GenerationConfig
 
+from polygraft.core.languages import Direction
 from polygraft.models import cards
 from polygraft.models.families import Family
 from polygraft.models.model import Model
@@ -28,6 +29,7 @@ class Search:
     repetition_penalty: float = 1.0
     no_repeat_ngram_size: int = 0
     ban_unknown: bool = False
+    direction: Direction | None = None  # for a model whose modules depend on it
 
 
 class Engine(Protocol):
@@ -105,10 +107,15 @@ class EagerEngine:
     def searching(self, search: Search) -> Iterator[None]:
         """Switch off dropout and the checkpoint's generation defaults, and leave training's random numbers alone."""
         network = self.model.network
+        self.model.route(search.direction)
         training, defaults = [module for module in network.modules() if module.training], network.generation_config
         network.eval().generation_config = GenerationConfig()
         try:
-            with quiet(), torch.random.fork_rng([network.device] if network.device.type == "cuda" else []):
+            with (
+                quiet(),
+                torch.no_grad(),
+                torch.random.fork_rng([network.device] if network.device.type == "cuda" else []),
+            ):
                 torch.manual_seed(search.seed)
                 yield
         finally:

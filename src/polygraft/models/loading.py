@@ -20,6 +20,7 @@ from polygraft.models.families.marian import Marian
 from polygraft.models.families.mbart50 import MBart50
 from polygraft.models.families.nllb import Nllb
 from polygraft.models.families.t5 import T5, Madlad
+from polygraft.models.families.trained import TAGS, Trained
 from polygraft.models.model import Model
 from polygraft.models.quiet import quiet
 
@@ -93,6 +94,8 @@ def _family_in(folder: Path, name: str) -> Family:
         raise InputError(f"'{name}' is a {config.model_type} model with a {type(tokenizer).__name__}. {SUPPORTED}")
     if kind is T5 and tokenizer.convert_tokens_to_ids("<2en>") not in (None, tokenizer.unk_token_id):
         kind = Madlad
+    if kind is Nllb and hasattr(config, TAGS):
+        kind = Trained
     family = kind(tokenizer, config, files, checkpoint.card(folder))
     if (needed := max(family.ids.values()) + 1) > config.vocab_size:
         raise InputError(

@@ -1,6 +1,7 @@
 """A loaded checkpoint, behind the few operations that are the same for every family."""
 
 import copy
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from polygraft.core.errors import PolygraftError
+from polygraft.core.languages import Direction
 from polygraft.models.checkpoint import stored_tensors, write_files
 from polygraft.models.families import Family
 from polygraft.models.families.base import STACKS
@@ -19,6 +21,12 @@ class Model:
         self.network, self.family, self.name, self.folder = network, family, name, folder
         self.licence = family.licence
         self._stock_names = set(network.state_dict())
+        self.router: Callable[[Direction | None], None] | None = None  # set by modules that depend on the direction
+
+    def route(self, direction: Direction | None) -> None:
+        """Say in which direction the next batches translate."""
+        if self.router:
+            self.router(direction)
 
     @property
     def encoder(self) -> Any:
@@ -59,6 +67,10 @@ class Model:
         return self.network.lm_head.weight
 
     @property
+    def width(self) -> int:
+        return self.head_weight.shape[1]
+
+    @property
     def head_bias(self) -> Tensor | None:
         bias = getattr(self.network, "final_logits_bias", None)
         return None if bias is None else bias[0]
@@ -93,9 +105,10 @@ class Model:
         if foreign := sorted(self._stock_names.symmetric_difference(self.network.state_dict())):
             raise PolygraftError(f"'{foreign[0]}' differs from a stock {self.family.name} model. Fold or detach it.")
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: Path, *, without_attachment: bool = False) -> None:
         """Write a stock checkpoint with its tokenizer, in the precision of the one that was loaded."""
-        self.require_stock()
+        if not without_attachment:
+            self.require_stock()
         tensors = self._tensors_to_save()
         config = copy.deepcopy(self.network.config)
         config.dtype = max(tensors.values(), key=Tensor.numel).dtype
@@ -112,7 +125,8 @@ class Model:
         usual = max(stored.values(), key=Tensor.numel).dtype if stored else self.head_weight.dtype
         names: dict[int, list[str]] = {}
         for name, tensor in state.items():
-            names.setdefault(id(tensor), []).append(name)
+            if name in self._stock_names:
+                names.setdefault(id(tensor), []).append(name)
         for parameter in self.fixed_parameters():
             del names[id(parameter)]
         tensors = {}

@@ -1,7 +1,8 @@
-"""Adapters (Bapna and Firat, EMNLP 2019): after each layer, x + W2 relu(W1 norm(x))."""
+"""Serial adapters (Bapna and Firat, EMNLP 2019): after each layer, x + W2 relu(W1 norm(x))."""
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import torch
@@ -9,7 +10,8 @@ from torch import nn
 
 from polygraft.models.families.base import FeedForward
 from polygraft.models.model import Model
-from polygraft.modules.attachment import Attachment, size_of
+from polygraft.modules.attachment import Attachment, hidden_in, replaced, size_of
+from polygraft.modules.routed import Routed
 
 
 class Bottleneck(nn.Module):
@@ -24,23 +26,48 @@ class Bottleneck(nn.Module):
     def forward(self, hidden: torch.Tensor) -> torch.Tensor:
         return self.up(self.down(self.norm(hidden)).relu())
 
-    def add_to_output(self, _layer: nn.Module, _inputs: Any, output: Any) -> Any:
-        """A forward hook. Some families' layers return a tuple that begins with the hidden states."""
-        if isinstance(output, tuple):
-            return (output[0] + self(output[0]), *output[1:])
-        return output + self(output)
+    def added_to(self, output: Any, reading: torch.Tensor | None = None) -> Any:
+        """A module's output, plus what this makes of `reading`, or else of that output."""
+        hidden = hidden_in(output)
+        return replaced(output, hidden + self(hidden if reading is None else reading))
+
+
+def up_projections(attachment: Attachment) -> Iterator[nn.Parameter]:
+    return (parameter for name, parameter in attachment.named_parameters() if ".up." in name)
 
 
 class Adapters(Attachment):
+    """One set, for every direction."""
+
     kind = "adapter"
+    outputs = up_projections
 
     def __init__(self, model: Model, size: int | None = None) -> None:
-        super().__init__(model, size := size or max(1, model.head_weight.shape[1] // 4))
-        made = [Bottleneck(model.family.feed_forward(layer), size) for layer in model.layers()]
-        self.hooks += [
-            layer.register_forward_hook(own.add_to_output) for layer, own in zip(model.layers(), made, strict=True)
-        ]
-        self.bottlenecks = nn.ModuleList(made)
+        super().__init__(model, size := size or _usual_size(model))
+        self.bottlenecks = _after_each_layer(model, size)
+        for layer, own in zip(model.layers(), self.bottlenecks, strict=True):
+            self.hooks.append(layer.register_forward_hook(lambda _, __, output, own=own: own.added_to(output)))
 
-    def outputs(self) -> Iterator[nn.Parameter]:
-        return (parameter for name, parameter in self.named_parameters() if ".up." in name)
+
+class SerialAdapters(Routed):
+    kind = "serial-adapter"
+    outputs = up_projections
+
+    def build(self, model: Model) -> nn.Module:
+        return _after_each_layer(model, self.size or _usual_size(model))
+
+    def join(self, model: Model) -> None:
+        for number, layer in enumerate(model.layers()):
+            self.after(layer, partial(_add, number))
+
+
+def _add(number: int, part: Any, _arguments: Any, _keywords: Any, output: Any) -> Any:
+    return part[number].added_to(output)
+
+
+def _after_each_layer(model: Model, size: int) -> nn.ModuleList:
+    return nn.ModuleList(Bottleneck(model.family.feed_forward(layer), size) for layer in model.layers())
+
+
+def _usual_size(model: Model) -> int:
+    return max(1, model.width // 4)

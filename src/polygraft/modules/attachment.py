@@ -1,12 +1,13 @@
 """Weights that join a model for a time."""
 
 from collections.abc import Iterable
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import torch
 from torch import nn
 from torch.utils.hooks import RemovableHandle
 
+from polygraft.core.languages import Direction
 from polygraft.models.model import Model
 
 
@@ -23,12 +24,16 @@ class Attachment(nn.Module):
         """`size` is the inner width, rank or length, where the kind has one."""
         super().__init__()
         self.size = size
+        self.settings: dict[str, Any] = {}  # what else it takes to build it again
         self.hooks: list[RemovableHandle] = []
         model.network.add_module(self.NAME, self)
 
     def outputs(self) -> Iterable[nn.Parameter]:
         """The weights that, at zero, leave the base's output as it was."""
         raise NotImplementedError
+
+    def serves(self, direction: Direction) -> bool:
+        return True
 
     def silence(self) -> None:
         for parameter in self.outputs():
@@ -38,6 +43,15 @@ class Attachment(nn.Module):
         for hook in self.hooks:
             hook.remove()
         delattr(model.network, self.NAME)
+
+
+def replaced(output: Any, hidden: torch.Tensor) -> Any:
+    """A module's output with other hidden states. Some modules return a tuple that begins with them."""
+    return (hidden, *output[1:]) if isinstance(output, tuple) else hidden
+
+
+def hidden_in(output: Any) -> torch.Tensor:
+    return output[0] if isinstance(output, tuple) else output
 
 
 def size_of(weight: torch.Tensor) -> float:

@@ -15,21 +15,25 @@ HUB_NAME = re.compile(r"[A-Za-z0-9][\w-]*/[\w.-]+")
 def render_card(report: Report, snippet: str) -> str:
     """Markdown with the Hugging Face Hub's front matter. `snippet` is Python that uses the model."""
     base = _public_name(report.base)
-    metadata = {
-        "library_name": "transformers",
-        "pipeline_tag": "translation",
-        "language": sorted({language.code for direction in directions(report.directions) for language in direction}),
-        "license": report.base_licence and report.base_licence.lower(),
-        "base_model": base,
-        "tags": ["translation", "polygraft"],
-    }
     return templates.get_template("card.md").render(
         report=report,
         assessment=assess(report),
-        metadata={key: json.dumps(value) for key, value in metadata.items() if value},  # JSON is YAML
+        metadata=front_matter(report.directions, report.base_licence, base),
         base=base,
         snippet=snippet.strip(),
     )
+
+
+def front_matter(pairs: list[str], licence: str | None, base: str | None = None) -> dict[str, str]:
+    metadata = {
+        "library_name": "transformers",
+        "pipeline_tag": "translation",
+        "language": sorted({language.code for direction in directions(pairs) for language in direction}),
+        "license": licence and licence.lower(),
+        "base_model": base,
+        "tags": ["translation", "polygraft"],
+    }
+    return {key: json.dumps(value) for key, value in metadata.items() if value}  # JSON is YAML
 
 
 def _public_name(model: str) -> str | None:

@@ -47,6 +47,10 @@ def change_axis(outcomes: Sequence[Outcome], budget: float | None) -> Axis:
     return Axis.around([0, *ends])
 
 
+def plots(curves: Iterable[Curve]) -> list[tuple[Curve, Plot]]:
+    return [(curve, drawn) for curve in curves if (drawn := plot(curve))]
+
+
 def plot(curve: Curve) -> Plot | None:
     """The curve's finite points, averaged down to as many as a small chart can show. None if there are none."""
     finite = [(step, value) for step, value in curve.points if math.isfinite(value)]

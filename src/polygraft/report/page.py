@@ -2,7 +2,7 @@
 
 from polygraft.core.results import Report
 from polygraft.report.assessment import assess
-from polygraft.report.charts import change_axis, plot
+from polygraft.report.charts import change_axis, plots
 from polygraft.report.templating import templates
 
 
@@ -11,5 +11,5 @@ def render_page(report: Report) -> str:
         report=report,
         assessment=assess(report),
         change_axis=change_axis,
-        plots=[(curve, drawn) for curve in report.curves if (drawn := plot(curve))],
+        plots=plots(report.curves),
     )

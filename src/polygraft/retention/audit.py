@@ -81,9 +81,9 @@ class Audit:
 
 
 def drifts(engine: Engine, probes: Sequence[Probe], size: int) -> list[float]:
-    """Each probe's drift on its first `size` sentences. They go through the model together, to fill the batches."""
-    parts = [Examples(probe.examples.table.slice(0, size)) for probe in probes]
-    losses, tokens = sentence_losses(engine, Examples.join(parts), token_drift)
+    """Each probe's drift on its first `size` sentences."""
+    parts = [Examples(probe.examples.table.slice(0, size), probe.direction) for probe in probes]
+    losses, tokens = sentence_losses(engine, parts, token_drift)
     found, start = [], 0
     for probe, part in zip(probes, parts, strict=True):
         rows = slice(start, start := start + len(part))

@@ -72,4 +72,4 @@ def _probe(base: Engine, rehearsal: Rehearsal, passage: Passage, direction: Dire
 
 
 def _losses(base: Engine, examples: Examples) -> list[float]:
-    return sentence_losses(base, examples, token_drift)[0].tolist()
+    return sentence_losses(base, [examples], token_drift)[0].tolist()

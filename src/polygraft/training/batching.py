@@ -1,12 +1,15 @@
 """From examples to an endless, repeatable series of batches with little padding."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import torch
 
+from polygraft.data.sampling import by_temperature
 from polygraft.training.examples import Examples
 
 BATCHES_SORTED_TOGETHER = 50  # more would save little padding, and make batches less random
@@ -54,18 +57,29 @@ class Stream:
     tokens: int
     seed: int
     temperature: float = 1.0
+    mixes: bool = False  # True draws each row from a pool of its own, so that a batch has many directions
 
     @property
     def shares(self) -> np.ndarray:
-        weights = np.array([pool.tokens for pool in self.pools], dtype=float) ** (1 / self.temperature)
-        return weights / weights.sum()
+        return by_temperature([pool.tokens for pool in self.pools], self.temperature)
 
     def __iter__(self) -> Iterator[Batch]:
         chooser, *shufflers = np.random.default_rng(self.seed).spawn(1 + len(self.pools))
+        if self.mixes and len(self.pools) > 1:
+            yield from self._mixed(chooser, shufflers)
         series = [_epochs(pool, self.tokens, rng) for pool, rng in zip(self.pools, shufflers, strict=True)]
         shares = self.shares
         while True:
             yield next(series[chooser.choice(len(series), p=shares)])
+
+    def _mixed(self, chooser: np.random.Generator, shufflers: list[np.random.Generator]) -> Iterator[Batch]:
+        joined, starts = Examples.join(self.pools), np.cumsum([0, *map(len, self.pools)])
+        rows = [_shuffled(*bounds, rng) for bounds, rng in zip(pairwise(starts), shufflers, strict=True)]
+        window = BATCHES_SORTED_TOGETHER * self.tokens * self.shares / [pool.tokens / len(pool) for pool in self.pools]
+        while True:
+            counts = chooser.multinomial(math.ceil(window.sum()), window / window.sum())
+            drawn = [np.fromiter(own, int, count) for own, count in zip(rows, counts, strict=True)]
+            yield from _in_batches(joined, chooser.permutation(np.concatenate(drawn)), self.tokens, chooser)
 
 
 def by_length(examples: Examples, area: int) -> Iterator[Batch]:
@@ -83,9 +97,17 @@ def _epochs(examples: Examples, tokens: int, rng: np.random.Generator) -> Iterat
     windows = max(1, examples.tokens // (tokens * BATCHES_SORTED_TOGETHER))
     while True:
         for window in np.array_split(rng.permutation(len(examples)), min(windows, len(examples))):
-            batches = _cut(examples, window, tokens)
-            for choice in rng.permutation(len(batches)):
-                yield Batch(examples, batches[choice])
+            yield from _in_batches(examples, window, tokens, rng)
+
+
+def _shuffled(start: int, end: int, rng: np.random.Generator) -> Iterator[int]:
+    while True:
+        yield from start + rng.permutation(end - start)
+
+
+def _in_batches(examples: Examples, indices: np.ndarray, tokens: int, rng: np.random.Generator) -> Iterator[Batch]:
+    batches = _cut(examples, indices, tokens)
+    return (Batch(examples, batches[choice]) for choice in rng.permutation(len(batches)))
 
 
 def _cut(examples: Examples, indices: np.ndarray, tokens: int) -> list[np.ndarray]:

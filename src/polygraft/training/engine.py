@@ -91,6 +91,9 @@ class Pass:
     shortlist: Shortlist | None = None
     tap: nn.Module | None = None  # an encoder module whose output a loss wants
 
+    def __post_init__(self) -> None:
+        self.engine.model.route(self.batch.examples.direction)
+
     def encode(self, column: str) -> "Encoded":
         model, tapped = self.engine.model, []
         ids, mask = map(self.sent, self.batch.padded(column, model.family.pad))

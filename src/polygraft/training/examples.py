@@ -1,7 +1,7 @@
 """Tokenized sentence pairs, in Arrow so that a corpus larger than memory stays on disk."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -26,6 +26,7 @@ class Examples:
     """
 
     table: pa.Table
+    direction: Direction | None = None  # if all rows are known to have the same
 
     @classmethod
     def of(cls, **columns: Sequence[Sequence[int]]) -> "Examples":
@@ -33,14 +34,15 @@ class Examples:
 
     @classmethod
     def encode(cls, family: Family, direction: Direction, sources: list[str], targets: list[str]) -> "Examples":
-        return cls.of(
-            source=family.encode_sources(sources, direction), target=family.encode_targets(targets, direction)
-        )
+        sides = family.encode_sources(sources, direction), family.encode_targets(targets, direction)
+        return replace(cls.of(source=sides[0], target=sides[1]), direction=direction)
 
     @classmethod
     def join(cls, parts: Iterable["Examples"]) -> "Examples":
-        tables = [part.table for part in parts if len(part)]
-        return cls(pa.concat_tables(tables)) if tables else cls.of(source=[], target=[])
+        if not (filled := [part for part in parts if len(part)]):
+            return cls.of(source=[], target=[])
+        is_one = len({part.direction for part in filled}) == 1
+        return cls(pa.concat_tables([part.table for part in filled]), filled[0].direction if is_one else None)
 
     @classmethod
     def store(cls, parts: Iterable["Examples"], path: Path) -> "Examples":
@@ -78,7 +80,7 @@ class Examples:
 
     def take(self, indices: Sequence[int] | np.ndarray) -> "Examples":
         """The rows at `indices`, copied one by one: Arrow's own `take` would first join the whole corpus."""
-        table = Examples(self.table.select([]))
+        table = Examples(self.table.select([]), self.direction)
         for name in self.table.column_names:
             table = table.with_column(name, self.rows(name, indices), self.table.schema.field(name).type)
         return table
@@ -92,11 +94,11 @@ class Examples:
         self, name: str, rows: Sequence[Sequence[float] | np.ndarray], kind: pa.DataType = IDS
     ) -> "Examples":
         columns = dict(zip(self.table.column_names, self.table.columns, strict=True))
-        return Examples(pa.table(columns | {name: pa.array(rows, kind)}))
+        return Examples(pa.table(columns | {name: pa.array(rows, kind)}), self.direction)
 
     def fitting(self, family: Family) -> "Examples":
         """Without the rows that are too long to train on. Cutting them short would teach the model to stop early."""
         limit = min(LONGEST, family.max_length)
         lengths = [pc.list_value_length(self.table[name]).to_numpy() for name in self.table.column_names]
         fits = np.max(lengths, axis=0) <= limit
-        return self if fits.all() else Examples(self.table.filter(fits))
+        return self if fits.all() else Examples(self.table.filter(fits), self.direction)

@@ -20,6 +20,7 @@ SECONDS_BETWEEN_CHECKPOINTS = 300
 
 def train(engine: Engine, stage: Stage, monitor: Callable[[], Reading], folder: Path, seed: int) -> History:
     """Run a stage, or the part of it that `folder` does not hold yet, and leave the best weights in the model."""
+    log.info("%s: %d steps on %s weights (%s)", stage.name, stage.steps, f"{stage.size:,}", engine.hardware)
     with Trainer.of(engine, stage) as trainer:
         checkpoints = Checkpoints(folder, trainer.parameters, trainer.optimizer, trainer.scaler)
         history = checkpoints.resume() or History.begin(stage, team.agreed(monitor()))

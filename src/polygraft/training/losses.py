@@ -23,6 +23,13 @@ def token_losses(forward: Pass) -> torch.Tensor:
     return divergence(probs, forward.log_probs(ids))
 
 
+def overconfidence(forward: Pass) -> torch.Tensor:
+    """The label's logit less the mean logit. Adding a share of it to cross-entropy is label smoothing by that share."""
+    weight, bias = forward.engine.model.head_weight, forward.engine.model.head_bias
+    gap = (forward.hidden * (functional.embedding(forward.labels, weight) - weight.mean(0))).sum(-1)
+    return (gap if bias is None else gap + bias[forward.labels] - bias.mean()).mean()
+
+
 def reverse_distillation(forward: Pass) -> torch.Tensor:
     """KL(model || teacher) a token: eq. 6 in the order that the paper writes it."""
     ids, probs = forward.wanted

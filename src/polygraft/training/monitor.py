@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from polygraft.core.progress import log
+from polygraft.core.results import Curve
 from polygraft.training.stage import Stage
 
 PATIENCE = 3  # checks in a row that are clearly worse than the best
@@ -56,6 +57,9 @@ class History:
         # Only while the model is free to improve does a setback mean overfitting.
         overfits = self.setbacks >= PATIENCE and reading.budget_used < 1 and self.step * 2 >= stage.steps
         self.finished = self.step >= stage.steps or overfits
+
+    def curves_of(self, stage: Stage) -> list[Curve]:
+        return [Curve(stage=stage.name, name=name, points=points) for name, points in self.curves.items()]
 
     def _rank(self, reading: Reading) -> None:
         """Judge a step by the loss expected after it is trimmed as far as the budget needs.

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import torch
 from torch import nn
 
-from polygraft.training.batching import Stream
+from polygraft.training.batching import Batch, Stream
 from polygraft.training.losses import Loss, translation
 
 
@@ -19,6 +19,7 @@ class Term:
     losses: Mapping[str, tuple[float, Loss]] = field(default_factory=lambda: {"translation": (1.0, translation)})
     restrains: bool = False  # whether it holds the model to the base, so that the stage's restraint scales it
     tap: nn.Module | None = None
+    rewrite: Callable[[Batch], Batch] | None = None  # new sources for each batch, from the model as it then is
 
 
 @dataclass(frozen=True)
@@ -40,10 +41,20 @@ class Stage:
     rates: Mapping[str, float]  # the peak learning rate of each parameter
     penalty: Callable[[], torch.Tensor] | None = None  # on the weights themselves; scaled by the restraint
     restraint: Restraint | None = None  # None: the stage does not answer to the forgetting budget
+    before_step: Callable[[], None] | None = None  # once the gradients are there
     after_step: Callable[[], None] | None = None  # may change the weights
     keeps_best: bool = True  # False: the validation loss says nothing about it, and its last step counts
     dropout: bool = False
     checks: int | None = None  # how often to validate, if the usual is too seldom
+
+    @property
+    def size(self) -> int:
+        return sum(parameter.numel() for parameter in self.parameters.values())
+
+    @property
+    def may_shard(self) -> bool:
+        """The hooks need whole weights."""
+        return not (self.penalty or self.before_step or self.after_step or any(term.rewrite for term in self.terms))
 
     def pace(self, restraint: float) -> float:
         return math.sqrt(self.restraint.start / restraint) if self.restraint and self.restraint.slows else 1.0

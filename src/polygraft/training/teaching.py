@@ -1,6 +1,6 @@
 """Passes without gradients: storing a teacher's predictions, and measuring a model against examples."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -38,15 +38,19 @@ def taught(engine: Engine, examples: Examples, *, trust: float = 1.0, through: s
 
 
 def sentence_losses(
-    engine: Engine, examples: Examples, per_token: Callable[[Pass], torch.Tensor]
+    engine: Engine, parts: Sequence[Examples], per_token: Callable[[Pass], torch.Tensor]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's summed loss, and the number of tokens that it is summed over."""
-    rows = by_row(engine, examples, lambda forward: (per_token(forward),))
+    """Each row's summed loss, and the number of tokens that it is summed over.
+
+    The parts share batches, unless the model has to be told the direction of each.
+    """
+    parts = parts if engine.model.router else [Examples.join(parts)]
+    rows = [row for part in parts for row in by_row(engine, part, lambda forward: (per_token(forward),))]
     return np.array([row.sum() for (row,) in rows], dtype=float), np.array([len(row) for (row,) in rows], dtype=float)
 
 
-def mean_loss(engine: Engine, examples: Examples) -> float:
-    sums, counts = sentence_losses(engine, examples, token_losses)
+def mean_loss(engine: Engine, *parts: Examples) -> float:
+    sums, counts = sentence_losses(engine, parts, token_losses)
     return float(sums.sum() / counts.sum())
 
 

@@ -34,8 +34,7 @@ class Trainer:
     @classmethod
     @contextmanager
     def of(cls, engine: Engine, stage: Stage) -> Iterator[Self]:
-        needs_whole_weights = stage.penalty or stage.after_step
-        with engine.training(stage.parameters, may_shard=not needs_whole_weights) as parameters:
+        with engine.training(stage.parameters, may_shard=stage.may_shard) as parameters:
             yield cls(engine, stage, parameters)
 
     def step(self, batches: Sequence[Batch], step: int, restraint: float, seed: int) -> dict[str, float]:
@@ -62,6 +61,8 @@ class Trainer:
             torch._foreach_mul_(kind, LARGEST_NORM / length)
         for group in self.optimizer.param_groups:
             group["lr"] = group["peak"] * self.stage.rate_at(step) * self.stage.pace(restraint)
+        if self.stage.before_step:
+            self.stage.before_step()
         self.scaler.step(self.optimizer)
         self.scaler.update()
         if self.stage.after_step:
@@ -90,7 +91,7 @@ class Trainer:
         engine.model.network.train(self.stage.dropout)
         for term, batch in zip(self.stage.terms, batches, strict=True):
             shortlist = engine.head.shortlist(batch, generator)
-            for piece, share in self._own_pieces(batch):
+            for piece, share in self._own_pieces(term.rewrite(batch) if term.rewrite else batch):
                 forward = Pass(engine, piece, shortlist, term.tap)
                 with engine.hardware.autocast():
                     values = {name: share * loss(forward) for name, (_, loss) in term.losses.items()}

@@ -6,37 +6,22 @@ from pathlib import Path
 
 from polygraft import team
 from polygraft.api.adaptation.inputs import Inputs
-from polygraft.api.adaptation.memory import TAUGHT
 from polygraft.core.errors import InputError
 from polygraft.core.files import remove, write_text
 from polygraft.core.languages import ENGLISH, Direction
 from polygraft.core.results import Outcome, Report
 from polygraft.core.runs import Run
+from polygraft.evaluation.exposure import TAUGHT
 from polygraft.evaluation.transcripts import Transcripts
 from polygraft.methods.job import Job
 from polygraft.models.decoding import decoder_for, decoder_of
-from polygraft.models.families import Family
 from polygraft.models.loading import load
+from polygraft.models.snippet import stock_snippet
 from polygraft.modules.plugin import PluginDecoder
 from polygraft.report import render_card, render_page
 from polygraft.retention.audit import Audit, Probe, References
 from polygraft.retention.probing import probes
 from polygraft.training.engine import Engine
-
-SNIPPET = """\
-import torch
-from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
-
-path = "."  # this model's folder, or its name on the hub
-tokenizer = AutoTokenizer.from_pretrained(path)
-model = AutoModelForSeq2SeqLM.from_pretrained(path)
-
-text = "A sentence in {source}."
-opening = tokenizer.convert_tokens_to_ids({opening})
-ids = [*opening, *tokenizer.encode(text, add_special_tokens=False), tokenizer.eos_token_id]
-output = model.generate(torch.tensor([ids]), max_new_tokens={length}{forced})
-print(tokenizer.decode(output[0], skip_special_tokens=True))  # in {target}
-"""
 
 
 @dataclass
@@ -67,7 +52,7 @@ class Candidate:
         remove(self.folder)
         remove(self.job.folder / "translations")
         if plugin := self.job.plugin:
-            plugin.save(self.folder, self.base)
+            replace(plugin, base=self.base).save(self.folder)
         else:
             taught = dict.fromkeys([*self.inputs.memory.taught, *self.inputs.scope.taught])
             self.job.model.network.config.update({TAUGHT: [str(direction) for direction in taught]})
@@ -93,7 +78,7 @@ class Candidate:
     def deliver(self, report: Report, run: Run) -> None:
         destination = run.plugin if self.job.plugin else run.model
         if not self.job.plugin:
-            snippet = _snippet(self.job.model.family, self.inputs.scope.taught[0])
+            snippet = stock_snippet(self.job.model.family, self.inputs.scope.taught[0])
             write_text(self.folder / "README.md", render_card(report, snippet))
         remove(destination)  # left by a run that was stopped just here
         self.folder.replace(destination)
@@ -107,11 +92,3 @@ class Candidate:
 def _meant_to_move(probe: Probe, taught: list[Direction]) -> bool:
     into_a_target = any(probe.direction.target == direction.target for direction in taught)
     return into_a_target and (probe.text != "general" or not any(map(ENGLISH.matches, probe.direction)))
-
-
-def _snippet(family: Family, direction: Direction) -> str:
-    opening = [family.tokens[index] for index in family.encode_sources([""], direction)[0][:-1]]
-    tags = (family.tokens[index] for index in family.prefix(direction))
-    forced = "".join(f", forced_bos_token_id=tokenizer.convert_tokens_to_ids({tag!r})" for tag in tags)
-    names = {"source": direction.source.name, "target": direction.target.name}
-    return SNIPPET.format(**names, opening=opening, forced=forced, length=min(200, family.max_length - 1))

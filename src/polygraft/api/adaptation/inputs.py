@@ -6,25 +6,21 @@ from pathlib import Path
 
 from xxhash import xxh3_128_hexdigest
 
-from polygraft.api.adaptation.memory import Lesson, Memory
+from polygraft.api.adaptation.memory import Memory
+from polygraft.api.lessons import MOST_VALIDATED, Lesson, directions_of, read_lessons, references_in, with_validation
 from polygraft.core.errors import InputError
 from polygraft.core.files import digest
 from polygraft.core.languages import Direction, Language, directions
-from polygraft.core.progress import log
 from polygraft.core.recipe import FILE_SETTINGS, MACHINE_SETTINGS, Recipe
 from polygraft.core.results import CorpusAccount
 from polygraft.data.bitext import Bitext
-from polygraft.data.cleaning import prepare
-from polygraft.data.reading import read, read_all, read_monolingual
-from polygraft.data.splitting import split, without
+from polygraft.data.reading import read_monolingual
+from polygraft.data.splitting import without
 from polygraft.evaluation.scores import check_scorable
 from polygraft.models.checkpoint import weight_files
 from polygraft.models.families import Family
 from polygraft.models.loading import load_family, locate
 from polygraft.retention.scope import Scope
-
-LEAST_PAIRS = 10
-MOST_VALIDATED = 1000  # pairs of a direction
 
 
 @dataclass(frozen=True)
@@ -64,8 +60,7 @@ class Inputs:
 
 def read_inputs(recipe: Recipe, scratch: Path) -> Inputs:
     """`scratch` receives the pairs that cleaning drops."""
-    given = directions(recipe.pair)
-    taught = list(dict.fromkeys([*given, *(each.reversed() for each in given if recipe.both_ways)]))
+    taught = directions_of(recipe)
     keep, zero_shot = directions(recipe.keep), directions(recipe.zero_shot)
     family = load_family(recipe.model)
     new = _new_languages(recipe.add_language, taught, family)
@@ -76,11 +71,11 @@ def read_inputs(recipe: Recipe, scratch: Path) -> Inputs:
     scope = Scope.plan(family, taught, keep=keep, zero_shot=zero_shot, inherited=inherited, new=new, seed=recipe.seed)
 
     scored = [each for each in dict.fromkeys([*taught, *scope.verified_transfer, *scope.verified]) if _scorable(each)]
-    test, dev = (_references(getattr(recipe, name), scored, name) for name in ("test", "dev"))
-    old = [_with_validation(bitext, None, recipe.seed) for bitext in _old_bitexts(recipe.old, scope).values()]
+    test, dev = (references_in(getattr(recipe, name), scored, name) for name in ("test", "dev"))
+    old = [with_validation(bitext, None, recipe.seed) for bitext in _old_bitexts(recipe.old, scope).values()]
     old += [lesson for lesson in memory.lessons if _scorable(lesson.direction)]
     held_out = [*test.values(), *dev.values(), *(lesson.validation for lesson in old)]
-    lessons, accounts = _lessons(recipe, taught, dev, held_out, scratch)
+    lessons, accounts = read_lessons(recipe, taught, dev, held_out, scratch)
     held_out += [lesson.validation for lesson in lessons]
     return Inputs(
         checkpoint=checkpoint,
@@ -92,7 +87,7 @@ def read_inputs(recipe: Recipe, scratch: Path) -> Inputs:
         dev=[bitext.sample(MOST_VALIDATED, recipe.seed) for each, bitext in dev.items() if each not in taught],
         test=list(test.values()),
         texts=_texts(recipe.rehearse, scope),
-        glossaries=list(_references(recipe.glossary, taught, "glossary").values()),
+        glossaries=list(references_in(recipe.glossary, taught, "glossary").values()),
         memory=memory,
     )
 
@@ -129,18 +124,10 @@ def _scorable(direction: Direction) -> bool:
     return True
 
 
-def _references(files: list[Path], wanted: list[Direction], option: str) -> dict[Direction, Bitext]:
-    found = read_all(files, wanted) if files else {}
-    if files and not found:
-        read(files, wanted[0])  # says what the files have instead
-        raise InputError(f"The --{option} files have no pair for {wanted[0]}. Check their languages.")
-    return found
-
-
 def _old_bitexts(files: list[Path], scope: Scope) -> dict[Direction, Bitext]:
     """One bitext for each pair of languages: rehearsal uses it both ways."""
     found: dict[Direction, Bitext] = {}
-    for direction, bitext in _references(files, scope.verified, "old").items():
+    for direction, bitext in references_in(files, scope.verified, "old").items():
         if direction.reversed() not in found and _scorable(direction):
             found[direction] = bitext
     return found
@@ -156,39 +143,3 @@ def _texts(files: list[Path], scope: Scope) -> dict[Language, list[str]]:
             )
         texts[known] = lines
     return texts
-
-
-def _lessons(
-    recipe: Recipe, taught: list[Direction], dev: dict[Direction, Bitext], held_out: list[Bitext], scratch: Path
-) -> tuple[list[Lesson], list[CorpusAccount]]:
-    lessons: dict[Direction, Lesson] = {}
-    accounts = []
-    for direction in taught:
-        if mirror := lessons.get(direction.reversed()):
-            lessons[direction] = Lesson(mirror.training.reversed(), mirror.validation.reversed())
-            continue
-        dropped = scratch / f"{str(direction).replace(':', '_')}.jsonl"
-        bitext, account = prepare(recipe.data, direction, clean=recipe.clean, held_out=held_out, dropped_to=dropped)
-        log.info("%s: %d of %d pairs kept", direction, account.kept, account.read)
-        for warning in account.warnings:
-            log.warning(warning)
-        lessons[direction] = _with_validation(bitext, dev.get(direction), recipe.seed)
-        accounts.append(account)
-    held_out = [*held_out, *(lesson.validation for lesson in lessons.values())]
-    found = [Lesson(without(lesson.training, held_out), lesson.validation) for lesson in lessons.values()]
-    if emptied := [lesson.direction for lesson in found if not len(lesson.training)]:
-        raise InputError(f"Every {emptied[0]} pair is also in the validation or test data. Give other --dev or --test.")
-    return found, accounts
-
-
-def _with_validation(bitext: Bitext, dev: Bitext | None, seed: int) -> Lesson:
-    if dev is not None:
-        return Lesson(bitext, dev.sample(MOST_VALIDATED, seed))
-    size = min(max(len(bitext) // 25, min(100, len(bitext) // 10)), MOST_VALIDATED // 2)
-    lesson = Lesson(*split(bitext, size, seed)) if len(bitext) >= LEAST_PAIRS else None
-    if not (lesson and len(lesson.validation)):
-        raise InputError(
-            f"{bitext.direction} has {len(bitext)} pairs, too few or too alike to set some aside for validation. "
-            "Add pairs, or give --dev."
-        )
-    return lesson

@@ -5,8 +5,7 @@ from functools import partial
 
 import torch
 
-from polygraft.api.adaptation.memory import Lesson
-from polygraft.core.progress import log
+from polygraft.api.lessons import Lesson
 from polygraft.core.results import Curve
 from polygraft.methods.base import Method
 from polygraft.methods.job import Job
@@ -37,13 +36,13 @@ class Learnt:
 
 def learn(method: Method, job: Job, audit: Audit, lessons: list[Lesson], budget: float) -> Learnt:
     model, engine, learnt = job.model, job.engine, Learnt()
-    validation = Examples.join(job.encoded(lesson.validation) for lesson in lessons)
+    validation = [job.encoded(lesson.validation) for lesson in lessons]
     stock = dict(model.network.named_parameters())
     new_rows = NewRows(model, engine.grown_rows) if engine.grown_rows else None
 
     def monitor(stage: Stage) -> Reading:
         used = budget_used(judge(audit.glimpse(engine), budget, enforced=True)) if stage.restraint else 0.0
-        return Reading(mean_loss(engine, validation), used)
+        return Reading(mean_loss(engine, *validation), used)
 
     origins: dict[str, torch.Tensor] = {}
     engine.head.new_rows = new_rows
@@ -53,13 +52,11 @@ def learn(method: Method, job: Job, audit: Audit, lessons: list[Lesson], budget:
             untouched = {name: stock[name] for name in stage.parameters if name in stock and name not in origins}
             origins |= on_disk(untouched, job.folder / f"origin-{number}.pt")
         stage = _with_rows(stage, job, new_rows, method.schedule[2]) if new_rows else stage
-        trained = sum(parameter.numel() for parameter in stage.parameters.values())
-        log.info("%s: %d steps on %s weights (%s)", stage.name, stage.steps, f"{trained:,}", engine.hardware)
         history = train(engine, stage, partial(monitor, stage), job.folder / f"stage-{number}", job.seed)
-        learnt.curves += [Curve(stage=stage.name, name=name, points=points) for name, points in history.curves.items()]
+        learnt.curves += history.curves_of(stage)
         learnt.new = [pool for term in stage.terms if not term.restrains for pool in term.stream.pools]
         learnt.old = [pool for term in stage.terms if term.restrains for pool in term.stream.pools]
-        learnt.parameters = max(learnt.parameters, trained)
+        learnt.parameters = max(learnt.parameters, stage.size)
     learnt.changes = {name: origin.neg_().add_(stock[name]) for name, origin in origins.items()}
     if new_rows:
         new_rows.fold(model)

@@ -5,26 +5,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from polygraft.api.lessons import Lesson
 from polygraft.core.files import remove, whole, write_text
 from polygraft.core.languages import Direction, directions
 from polygraft.core.runs import Run
-from polygraft.data.bitext import Bitext
 from polygraft.data.reading import read
 from polygraft.data.writing import write_pairs
+from polygraft.evaluation.exposure import TAUGHT
 from polygraft.models.families import Family
 
-TAUGHT = "polygraft_taught"  # a key of config.json, so that even a bare checkpoint names its directions
 REMEMBERED = 5000  # pairs of each bitext
-
-
-@dataclass(frozen=True)
-class Lesson:
-    training: Bitext
-    validation: Bitext
-
-    @property
-    def direction(self) -> Direction:
-        return self.training.direction
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,12 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from xxhash import xxh3_128_hexdigest
-
 from polygraft.api.adaptation.inputs import Inputs
-from polygraft.core.errors import InputError
+from polygraft.api.lessons import tokenized
 from polygraft.core.languages import Language
 from polygraft.core.progress import log
 from polygraft.core.results import VocabularyAccount
 from polygraft.core.runs import Run
-from polygraft.data import store
 from polygraft.data.bitext import Bitext
 from polygraft.evaluation.comparing import group_of
 from polygraft.evaluation.transcripts import Transcripts
@@ -20,7 +17,6 @@ from polygraft.methods.glossary import glossary_lesson
 from polygraft.methods.job import Job
 from polygraft.models import vocabulary
 from polygraft.models.decoding import decoder_for
-from polygraft.models.families import Family
 from polygraft.models.model import Model
 from polygraft.retention.audit import Audit, References
 from polygraft.retention.passages import Passage, fill
@@ -29,7 +25,6 @@ from polygraft.retention.rehearsal import Rehearsal
 from polygraft.retention.survey import survey, teachers
 from polygraft.retention.writer import Writer
 from polygraft.training.engine import Engine
-from polygraft.training.examples import LONGEST, Examples
 
 GUARDED = 6  # languages whose splitting new subwords must not change
 STUDIED = 200_000  # pairs of a bitext that the vocabulary is audited on
@@ -58,7 +53,7 @@ def prepare_job(engine: Engine, inputs: Inputs, writer: Writer, run: Run, seed: 
     bitexts = [lesson.training for lesson in inputs.lessons]
     by_direction = {bitext.direction: bitext for bitext in bitexts}
     bitexts += [glossary_lesson(glossary, by_direction[glossary.direction]) for glossary in inputs.glossaries]
-    examples = [_tokenized(family, bitext, notes) for bitext in bitexts]
+    examples = [tokenized(family, bitext, notes) for bitext in bitexts]
     passages = list(_passages(inputs, seed))
     scope = survey(writer, inputs.scope, passages, seed)
     rehearsal = Rehearsal(family, writer, scope, passages, teachers(writer, scope, passages))
@@ -96,21 +91,3 @@ def _passages(inputs: Inputs, seed: int) -> Iterator[Passage]:
         yield Passage.of_bitext("old", lesson.training, lesson.validation, seed, is_lesson=False)
     for language, lines in inputs.texts.items():
         yield Passage.of_text(f"own {language.name}", language, lines, seed)
-
-
-def _tokenized(family: Family, bitext: Bitext, notes: list[str]) -> Examples:
-    """Tokenized once for a tokenizer and a bitext, and mapped from the cache after that."""
-    limit = min(LONGEST, family.max_length)
-    tokenizer = (xxh3_128_hexdigest(family.files[name]) for name in sorted(family.files))
-    path = store.entry([bitext.fingerprint, family.name, str(limit), *tokenizer], ".arrow")
-    parts = (Examples.encode(family, bitext.direction, *sides).fitting(family) for sides in bitext.chunks())
-    examples = Examples.store(parts, path)
-    store.trim(keep=path)
-    if not len(examples):
-        raise InputError(f"Every {bitext.direction} pair has over {limit} tokens. Split the text into sentences.")
-    if left_out := len(bitext) - len(examples):
-        notes.append(
-            f"{left_out} {bitext.direction} pairs have over {limit} tokens on a side, and were not trained on."
-        )
-        log.warning(notes[-1])
-    return examples

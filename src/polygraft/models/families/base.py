@@ -134,12 +134,12 @@ class Family:
         """Encoder inputs, with their tag or prompt and EOS."""
         self.check(direction)
         opening = self._opening(direction)
-        return [[*opening, *ids, self.eos] for ids in self.encode_text(texts, "source")]
+        return [[*opening, *ids, self.eos] for ids in self._encode(texts, "source", direction.source)]
 
     def encode_targets(self, texts: Sequence[str], direction: Direction) -> list[list[int]]:
         """Labels. The decoder's input is `start` followed by all but the last of them."""
         prefix = self.prefix(direction)
-        return [[*prefix, *ids, self.eos] for ids in self.encode_text(texts, "target")]
+        return [[*prefix, *ids, self.eos] for ids in self._encode(texts, "target", direction.target)]
 
     def prefix(self, direction: Direction) -> list[int]:
         """The labels that decoding is forced to begin with."""
@@ -152,7 +152,7 @@ class Family:
         return [ids if self.control.isdisjoint(ids) else self._spell_out(ids) for ids in rows]
 
     def decode(self, rows: Iterable[Sequence[int]]) -> list[str]:
-        pieces = ((self.tokens[index] for index in ids if index not in self.control) for ids in rows)
+        pieces = ((self.pieces[index] for index in ids if index not in self.control) for ids in rows)
         return ["".join(row).replace(SPACE, " ").strip() for row in pieces]
 
     @cached_property
@@ -165,6 +165,15 @@ class Family:
         by_id = {index: token for token, index in self.ids.items()}
         return [by_id.get(index, f"<spare_{index}>") for index in range(self.config.vocab_size)]
 
+    @property
+    def pieces(self) -> list[str]:
+        """The text that each row stands for."""
+        return self.tokens
+
+    def suffix(self, language: Language) -> str:
+        """What marks a language's own copy of a subword, in a vocabulary that has such copies."""
+        return ""
+
     @cached_property
     def control(self) -> frozenset[int]:
         """The ids that stand for no text: special tokens other than `<unk>`, tags and spare rows."""
@@ -174,6 +183,9 @@ class Family:
 
     def _read_ids(self) -> dict[str, int]:
         return self.tokenizer.get_vocab()
+
+    def _encode(self, texts: Sequence[str], side: Side, language: Language) -> list[list[int]]:
+        return self.encode_text(texts, side)
 
     def _opening(self, direction: Direction) -> list[int]:
         return self._tag_if_any(direction.source)

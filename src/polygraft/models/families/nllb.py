@@ -19,5 +19,9 @@ class Nllb(Family):
         return super().licence or ("cc-by-nc-4.0" if self.config.vocab_size >= PUBLISHED_ROWS else None)
 
     def _label_for(self, language: Language) -> str:
-        code = langcodes.Language.make(language.code).to_alpha3()
-        return "_".join(filter(None, (code, language.script or "Zyyy", language.region)))
+        return label_for(language)
+
+
+def label_for(language: Language) -> str:
+    code = langcodes.Language.make(language.code).to_alpha3()
+    return "_".join(filter(None, (code, language.script or "Zyyy", language.region)))

@@ -1,11 +1,15 @@
 """What `evaluate` returns: the layout of its JSON."""
 
+from collections.abc import Sequence
 from statistics import fmean
-from typing import get_args
+from typing import Any, Literal, get_args
 
 from pydantic import BaseModel, computed_field
 
 from polygraft.core.results import Group, Score
+
+Exposure = Literal["regular", "unseen pair", "unseen source", "unseen target", "both unseen"]
+Resource = Literal["high", "medium", "low"]
 
 
 class DirectionResult(BaseModel):
@@ -16,6 +20,9 @@ class DirectionResult(BaseModel):
     baseline: Score | None = None  # None also where the baseline lacks a language
     change: float | None = None  # BLEU gained over the baseline
     interval: tuple[float, float] | None = None  # 95%, by paired bootstrap
+    exposure: Exposure | None = None  # None if nothing says what the model was trained on
+    resource: Resource | None = None  # of a trained direction, among the others
+    pivoted: Score | None = None  # by way of another language, if that was asked for
 
 
 class GroupResult(BaseModel):
@@ -38,8 +45,23 @@ class Evaluation(BaseModel):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def groups(self) -> dict[Group, GroupResult]:
-        members = {group: [result for result in self.directions if result.group == group] for group in get_args(Group)}
-        return {group: _means(results) for group, results in members.items() if results}
+        return means_by("group", self.directions)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def exposures(self) -> dict[Exposure, GroupResult]:
+        return means_by("exposure", self.directions)
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def resources(self) -> dict[Resource, GroupResult]:
+        return means_by("resource", self.directions)
+
+
+def means_by(field: str, results: Sequence[DirectionResult]) -> dict[Any, GroupResult]:
+    labels = get_args({"group": Group, "exposure": Exposure, "resource": Resource}[field])
+    members = {label: [result for result in results if getattr(result, field) == label] for label in labels}
+    return {label: _means(own) for label, own in members.items() if own}
 
 
 def _means(results: list[DirectionResult]) -> GroupResult:

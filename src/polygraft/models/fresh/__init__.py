@@ -1,0 +1,1 @@
+"""A checkpoint from nothing: its vocabulary, and random weights."""
