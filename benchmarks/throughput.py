@@ -25,6 +25,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
+import ctranslate2
 import torch
 import transformers
 from shapes import SHAPES, random_nllb
@@ -50,6 +51,7 @@ DIRECTION = Direction.parse("de-fr")
 NEWS = Path(__file__).resolve().parents[2] / "shared/data/wmt-news"
 CONTENDERS = ("lcca", "lora", "graft", "full_finetune")
 METHODS_TIMED = ("lcca", "graft")  # the others are the peers
+TRANSLATOR = ctranslate2.Translator
 FISHER_TIMED = 16  # sentences
 
 
@@ -69,6 +71,19 @@ class Clock(Counter):
         return time.perf_counter()
 
 
+class Stopping:
+    """A CTranslate2 translator whose rows leave the batch at their sources' lengths, as if they had ended."""
+
+    def __init__(self, *arguments, **options):
+        self.translator = TRANSLATOR(*arguments, **options)
+
+    def translate_batch(self, sources, *arguments, **options):
+        def has_ended(step):
+            return step.step + 1 >= len(sources[step.batch_id])
+
+        return self.translator.translate_batch(sources, *arguments, callback=has_ended, **options)
+
+
 class EchoingWriter(Writer):
     """A random model never stops. Let it write as many tokens as it has read, and rehearse on the text that it read."""
 
@@ -80,6 +95,7 @@ class EchoingWriter(Writer):
             decoder = self.decoder
             run = decoder._engine.run
             with (
+                patch("ctranslate2.Translator", Stopping),
                 patch("polygraft.models.decoding.Decoder._cap", as_long_as_the_source),
                 patch.object(decoder._engine, "run", lambda *batch: run(*batch) if batch[-1] else batch[1]),
             ):
@@ -185,7 +201,7 @@ def main():
     add("--shape", choices=SHAPES, default="600M")
     add("--pairs", type=int, default=100_000)
     add("--steps", type=int, default=30 if torch.cuda.is_available() else 4)
-    add("--rows", type=int, default=64 if torch.cuda.is_available() else 8, help="in a batch of the peers")
+    add("--rows", type=int, default=64 if torch.cuda.is_available() else 16, help="in a batch of the peers")
     add("--memory", type=float, metavar="GIB", help="as for adapt")
     add("--only", nargs="+", choices=CONTENDERS, default=CONTENDERS)
     add("--json", action="store_true")

@@ -52,9 +52,8 @@ def trained(monkeypatch):
 
 
 def has_learnt(run):
-    losses = next(
-        curve.points for curve in run.report.curves if curve.name == "validation loss" and curve.stage != "Probing"
-    )
+    curves = (curve for curve in run.report.curves if not curve.stage.startswith(("Probing", "Finding")))
+    losses = next(curve.points for curve in curves if curve.name == "validation loss")
     return min(loss for _, loss in losses[1:]) < losses[0][1]
 
 

@@ -121,3 +121,20 @@ def test_the_command_with_a_translation_model(checkpoints, texts, out, capsys):
     options = ["--out", str(out), "--encoder", str(checkpoints["nllb"]), "--threshold", "-0.9", "--json"]
     assert main(["mine", *texts(de=range(30), fr=range(30)), *options]) == 0
     assert json.loads(capsys.readouterr().out)["directions"][0]["pairs"] == len(mined(out)) > 0
+
+
+def test_repeating_a_finished_command_gives_its_account_and_changes_nothing(numbers, texts, out):
+    files = texts(de=range(99), fr=range(99))
+    account, written = mine(files, out=out), out.stat().st_mtime_ns
+    numbers.seen.clear()
+    assert (mine(files, out=out), out.stat().st_mtime_ns, numbers.seen) == (account, written, [])
+    with pytest.raises(InputError, match="exists already"):
+        mine(files, out=out, threshold=0.5)
+
+
+def test_a_finished_search_is_not_made_again(numbers, texts, out, monkeypatch):
+    files = texts(de=range(99), fr=range(99))
+    mine(files, out=out)
+    monkeypatch.delattr("polygraft.mining.search._search")
+    mine(files, out=out.with_name("again.jsonl"))
+    assert out.with_name("again.jsonl").read_text() == out.read_text()

@@ -9,10 +9,13 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 from polygraft.core.comparison import Comparison, Mean, Picture, System
+from polygraft.core.evaluation import DirectionResult
 from polygraft.core.languages import Language
 from polygraft.core.results import Sample
+from polygraft.core.training import TrainingReport
 from polygraft.report import render_page
 from polygraft.report.comparison import comparison_files
+from polygraft.report.training import render_training_page
 
 MARKUP = '<img src="missing.png" onerror="throw 1"><script>throw 2</script>'
 
@@ -49,11 +52,23 @@ def fifty_languages():
 
 
 @pytest.mark.parametrize("width", [1280, 390])
-@pytest.mark.parametrize("kind", ["report", "comparison"])
+@pytest.mark.parametrize("kind", ["report", "comparison", "training"])
 def test_a_page_needs_nothing_fits_the_screen_and_shows_markup_as_text(browser, report, outcome, tmp_path, kind, width):
     if kind == "report":
         sample = Sample(source=MARKUP, reference=MARKUP, before=MARKUP, after=MARKUP)
         html = render_page(report(outcomes=[outcome(samples=[sample])], notes=[MARKUP]))
+    elif kind == "training":
+        result = DirectionResult(direction="en-de", group=None, sentences=9, score=outcome().after, exposure="regular")
+        facts = {"version": "1", "methods": ["lass"], "directions": {"en-de": 9}, "seed": 0, "hardware": "CPU"}
+        facts |= {
+            "vocabulary": 9,
+            "parameters": 9,
+            "parameters_added": 0,
+            "plugin": True,
+            "text": "test",
+            "seconds": {},
+        }
+        html = render_training_page(TrainingReport(**facts, results=[result], corpora=[], curves=[], notes=[MARKUP]))
     else:
         html = comparison_files(fifty_languages())["comparison.html"]
     (file := tmp_path / "page.html").write_text(html, encoding="utf-8")

@@ -15,7 +15,7 @@ from polygraft.api.adaptation.preparing import audit_vocabulary, prepare_audit, 
 from polygraft.api.running import Stopwatch, claimed
 from polygraft.api.settings import Settings
 from polygraft.core.errors import InputError
-from polygraft.core.files import write_text
+from polygraft.core.files import require_space, write_text
 from polygraft.core.recipe import Recipe, read_recipe
 from polygraft.core.results import Outcome, Report
 from polygraft.core.runs import Run
@@ -87,6 +87,8 @@ def _adapt(recipe: Recipe, method: Method, inputs: Inputs, hardware: Hardware, r
         engine.grown_rows = growth.rows
         job = prepare_job(engine, inputs, writer, run, recipe.seed, notes)
         method = _resolve(method, job, recipe, run)
+        shape = engine.planner.shape
+        team.once(require_space, run.folder, shape.on_disk(method.least_trained(shape)), "This run")
         audit = prepare_audit(job, inputs, shared, rehearsed=method.rehearses)
     with seconds.timing("rehearsal and training"), hardware.watching_memory() as peak:
         learnt = learn(method, job, audit, inputs.lessons, recipe.budget)
@@ -136,7 +138,10 @@ def _verify(candidate: Candidate, audit: Audit, learnt: Learnt, budget: float, n
 
 def _resolve(method: Method, job: Job, recipe: Recipe, run: Run) -> Method:
     """Choose the open options once. A resumed run keeps them, even on a machine that would choose others."""
-    if not team.agreed(run.recipe.exists()):
-        options = method.resolved(job).model_dump(mode="json")
-        team.once(write_text, run.recipe, recipe.model_copy(update={"options": options, "share": None}).to_yaml())
-    return method_named(recipe.method, read_recipe(run.recipe)["options"])
+    is_resumed = team.agreed(run.recipe.exists())
+    options = read_recipe(run.recipe)["options"] if is_resumed else method.resolved(job).model_dump(mode="json")
+    method = method_named(recipe.method, options)
+    here = recipe.model_copy(update={"options": method.model_dump(mode="json"), "share": None})  # with today's paths
+    team.wait()
+    team.once(write_text, run.recipe, here.to_yaml())
+    return method

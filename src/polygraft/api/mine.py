@@ -1,13 +1,16 @@
 """`mine`: find the sentence pairs in unaligned text."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 
 from pydantic import BaseModel
+from xxhash import xxh3_128
 
 from polygraft.api.corpus import new_pairs_file
 from polygraft.core.errors import InputError
+from polygraft.core.files import cache, digest, whole, write_text
 from polygraft.core.languages import Direction, Language, directions
 from polygraft.core.progress import log
 from polygraft.data.reading import Data, read_monolingual
@@ -49,17 +52,32 @@ def mine(
         pair: the directions to mine, such as `de-fr`. By default, every pair of up to three languages; of more, the
             pairs within each group of related languages, between the groups' bridge languages, and with English.
     """
-    path = new_pairs_file(Path(out).expanduser())
+    path = Path(out).expanduser()
     _check_threshold(threshold)
     require_faiss()
     wanted = directions(pair or [])
     available = _read(files)
     wanted = wanted or plan({language: len(lines) for language, lines in available.items()})
     sentences = {language: _sentences_in(language, available) for direction in wanted for language in direction}
+    receipt = _receipt(sentences, [*map(str, wanted), str(encoder), threshold])
+    if path.is_file() and (earlier := receipt(path)).exists():
+        return MiningAccount.model_validate_json(earlier.read_bytes())
+    new_pairs_file(path)
     name, texts = _embed(sentences, encoder)
     found = {each: find_pairs(texts[each.source], texts[each.target], threshold) for each in wanted}
-    write_records(new_pairs_file(path), _records(found))  # hours may have passed since the first look
-    return MiningAccount(encoder=name, directions=[_account(*each) for each in found.items()])
+    account = MiningAccount(encoder=name, directions=[_account(*each) for each in found.items()])
+    with whole(new_pairs_file(path)) as scratch:  # hours may have passed since the first look
+        write_records(scratch, _records(found))
+        write_text(receipt(scratch), account.model_dump_json())
+    return account
+
+
+def _receipt(sentences: Mapping[Language, list[str]], settings: list[object]) -> Callable[[Path], Path]:
+    """Where the cache has the account, if a file holds just what mining these texts in this way gave."""
+    key = xxh3_128(repr(settings).encode())
+    for line in chain(*sentences.values()):
+        key.update(f"{line}\n".encode())
+    return lambda pairs: cache("mined") / f"{key.hexdigest()}-{digest([pairs])}.json"
 
 
 def _check_threshold(threshold: float | None) -> None:

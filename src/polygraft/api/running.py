@@ -19,15 +19,18 @@ def claimed(run: Folder, identity: Mapping[str, object], dropped: str | Path) ->
     """Hold the folder for this run, and say whether there is work left. `dropped` has what cleaning took."""
     with ExitStack() as lock:
         team.once(lock.enter_context, run.held())
+        is_begun = team.agreed(run.work.exists())
         team.once(run.claim, identity)
         if is_finished := team.agreed(run.is_finished):
             team.once(remove, run.work)
         else:
+            if is_begun:
+                log.info("Going on with the run in %s", run.folder)
             team.once(partial(shutil.copytree, dirs_exist_ok=True), dropped, run.dropped)
         try:
             yield not is_finished
         except InputError:
-            if team.leads():
+            if team.leads() and not is_begun:
                 run.give_up_if_idle()
             raise
 

@@ -12,7 +12,7 @@ from polygraft.api.pretraining.inputs import Inputs, read_inputs
 from polygraft.api.pretraining.phases import Learnt, make_fresh, run_phases
 from polygraft.api.running import Stopwatch, claimed
 from polygraft.api.settings import Settings
-from polygraft.core.files import remove, write_text
+from polygraft.core.files import remove, require_space, write_text
 from polygraft.core.runs import Folder, TrainingRun
 from polygraft.core.training import Phase, TrainingRecipe, TrainingReport
 from polygraft.evaluation.examiner import Examiner
@@ -88,7 +88,9 @@ def _engine(recipe: TrainingRecipe, inputs: Inputs, run: TrainingRun) -> Engine:
     family = load_family(start)
     hardware = Hardware.find(allows_fp16=family.allows_fp16, precision=recipe.precision, gib=recipe.memory)
     shape = Shape.of(family)
-    Planner(shape, hardware, recipe.fast, recipe.shard).plan(max(each.least_trained(shape) for each in inputs.methods))
+    trained = max(method.least_trained(shape) for method in inputs.methods)
+    Planner(shape, hardware, recipe.fast, recipe.shard).plan(trained)
+    team.once(require_space, run.folder, shape.on_disk(trained), "This run")
     return Engine(load(start), hardware, fast=recipe.fast, shard=recipe.shard)
 
 

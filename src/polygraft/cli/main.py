@@ -1,13 +1,18 @@
 """Parse the arguments, run one command, and turn its outcome into an exit status."""
 
 import argparse
+import errno
 import logging
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from polygraft.core.errors import InputError, PolygraftError
+from polygraft.core.errors import InputError, PolygraftError, is_out_of_memory
 
+OUT_OF_MEMORY = (
+    "Out of memory. Close other programs, or use a larger device or a smaller model. "
+    "A run goes on from its checkpoint when you repeat the command, also with a lower --memory."
+)
 COMMANDS = {
     "demo": "adapt a real model on real translations, with no files of your own",
     "adapt": "teach a model a new direction, domain or language",
@@ -48,10 +53,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader, such as `head`, has seen enough
         return 0
     except (PolygraftError, OSError) as error:
-        print(f"polygraft: {error}", file=sys.stderr)
+        is_full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
+        print(f"polygraft: {error}{'. Free some space, and repeat the command.' * is_full}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
+    except (RuntimeError, MemoryError) as error:
+        if not is_out_of_memory(error):
+            raise
+        print(f"polygraft: {OUT_OF_MEMORY}", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
-        print("polygraft: interrupted", file=sys.stderr)
+        print("polygraft: interrupted. Repeating a long command resumes it.", file=sys.stderr)
         return 130
     finally:
         log.removeHandler(handler)

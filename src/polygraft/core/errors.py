@@ -14,6 +14,14 @@ class InputError(PolygraftError):
     """A file, name or setting has to change before the work can be done."""
 
 
+def is_out_of_memory(error: BaseException) -> bool:
+    """torch and CTranslate2 say so only in the message."""
+    signs = ("out of memory", "can't allocate memory")
+    return isinstance(error, MemoryError) or (
+        isinstance(error, RuntimeError) and any(map(str(error).__contains__, signs))
+    )
+
+
 def suggest(written: str, choices: Iterable[str]) -> str:
     """A sentence that offers the choices nearest to a misspelt word, with a space before it, or nothing."""
     by_folded = {choice.casefold(): choice for choice in choices}

@@ -10,7 +10,7 @@ from uuid import uuid4
 from platformdirs import user_cache_path
 from xxhash import xxh3_128
 
-from polygraft.core.errors import PolygraftError
+from polygraft.core.errors import InputError, PolygraftError
 
 PARTIAL = ".partial-"
 LEAST_FREE = 1 << 22  # bytes
@@ -23,6 +23,7 @@ def whole(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f"{PARTIAL}{uuid4().hex[:8]}-{path.name}")
     try:
         yield scratch
+        _flush(scratch)
         scratch.replace(path)
     except Exception as error:  # torch, safetensors and Arrow each have their own for a full disk
         if shutil.disk_usage(path.parent).free < LEAST_FREE:
@@ -30,6 +31,23 @@ def whole(path: Path) -> Iterator[Path]:
         raise
     finally:
         remove(scratch)
+
+
+def _flush(path: Path) -> None:
+    """Otherwise a machine that loses power may keep the new name and lose the content."""
+    for file in filter(Path.is_file, [path, *path.rglob("*")]):
+        with file.open("rb+") as stream:
+            os.fsync(stream.fileno())
+
+
+def require_space(folder: Path, size: int, purpose: str) -> None:
+    """What the folder holds already counts towards `size`."""
+    held, free = sum(path.stat().st_size for path in folder.rglob("*")), shutil.disk_usage(folder).free
+    if size > held + free:
+        raise InputError(
+            f"{purpose} needs at least {size / 2**30:.1f} GiB at '{folder}', and its disk has {free / 2**30:.1f} free. "
+            "Free some space, or give an --out on a larger disk."
+        )
 
 
 def write_text(path: Path, text: str) -> None:

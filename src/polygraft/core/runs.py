@@ -98,8 +98,8 @@ class Folder:
             )
 
     def give_up_if_idle(self) -> None:
-        """A run that was refused before it stored any work may begin again with other settings."""
-        if not self.is_finished and not any(path.is_file() for path in self.work.rglob("*")):
+        """A run that was refused before it trained may begin again with other settings."""
+        if not self.is_finished and not any(self.work.rglob("*.pt")):
             for path in (self.work, self.dropped, self.recipe, self._identity):
                 remove(path)
 

@@ -13,7 +13,7 @@ from polygraft.training.examples import Examples
 from polygraft.training.losses import translation
 from polygraft.training.planning import Shape
 from polygraft.training.stage import Restraint, Stage, Term
-from polygraft.training.teaching import mean_loss, taught
+from polygraft.training.teaching import mean_loss
 
 SMALL_MODEL = 20e6  # parameters; a larger model learns enough without its vocabulary's rows
 AMPLE_BATCH = 1536  # tokens; beyond it, rehearsal grows with the cube root of the batch
@@ -58,10 +58,10 @@ class Graft(Method):
 
     def stages(self, job: Job) -> Iterator[Stage]:
         rehearsal, transfer, trust = self.rehearsal or 0.0, self.transfer or 0.0, self.trust or 0.0
-        with job.engine.working():
-            kept = self._written(job, job.rehearsal.kept, rehearsal, trust=1.0)
-            carried = self._written(job, job.rehearsal.transfer, transfer, trust)
-            lessons = [self._lesson(job, number, trust) for number in range(len(job.examples))]
+        kept = self._written(job, job.rehearsal.kept, rehearsal)
+        carried = self._written(job, job.rehearsal.transfer, transfer)
+        lessons = [self._lesson(job, number, trust) for number in range(len(job.examples))]
+        kept, carried = _taught(job, "kept", kept, 1.0), _taught(job, "transfer", carried, trust)
         terms = [Term(self.stream(job, lessons))]
         if len(carried):
             terms.append(Term(self.stream(job, [carried], transfer), {"transfer": (transfer, translation)}))
@@ -73,17 +73,10 @@ class Graft(Method):
         restraint = Restraint(self.restraint, self.restraint, 8 * self.restraint, slows=True)
         yield self.stage(job, "Grafting", parameters, terms=terms, restraint=restraint)
 
-    def _written(self, job: Job, write: Callable[[int, int], Examples], share: float, trust: float) -> Examples:
-        """As many examples as the run will use, with the base's predictions on them."""
+    def _written(self, job: Job, write: Callable[[int, int], Examples], share: float) -> Examples:
+        """As many examples as the run will use."""
         size = min(round(share * self.pairs_seen(job, self.schedule[0]) / self.repeats), MOST_WRITTEN)
-        if not size:
-            return Examples.join([])
-        examples = write(size, job.seed)
-        return (
-            job.stored(write.__name__, taught(job.engine, examples, trust=trust, through="guide"))
-            if trust
-            else examples
-        )
+        return write(size, job.seed) if size else Examples.join([])
 
     def _lesson(self, job: Job, number: int, trust: float) -> Examples:
         """The bitext, softened by the pivot's predictions if that teacher is the better and the bitext is small."""
@@ -91,9 +84,12 @@ class Graft(Method):
         is_pivoted = number < len(passages) and job.rehearsal.pivots(job.bitexts[number].direction)
         if not (trust and is_pivoted and len(examples) <= MOST_ROWS):
             return examples
-        guided = job.rehearsal.lesson(passages[number])
-        return job.stored(f"lesson-{number}", taught(job.engine, guided, trust=trust, through="guide"))
+        return _taught(job, f"lesson-{number}", job.rehearsal.lesson(passages[number]), trust)
 
     def _trainable(self, job: Job) -> list[nn.Parameter]:
         in_layers = (parameter for layer in job.model.layers(self.layers) for parameter in layer.parameters())
         return [*in_layers, *(job.model.embeddings() if self.embeddings else [])]
+
+
+def _taught(job: Job, name: str, examples: Examples, trust: float) -> Examples:
+    return job.taught(name, examples, trust=trust, through="guide") if trust else examples

@@ -1,8 +1,9 @@
 """What a method is given."""
 
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 from statistics import median
 
@@ -15,9 +16,11 @@ from polygraft.models.model import Model
 from polygraft.modules.attachment import Attachment, size_of
 from polygraft.modules.plugin import Plugin
 from polygraft.retention.rehearsal import Rehearsal
+from polygraft.training.checkpoints import remembered
 from polygraft.training.engine import Engine
 from polygraft.training.examples import Examples
 from polygraft.training.fisher import diagonal_fisher
+from polygraft.training.teaching import ROWS_AT_ONCE, taught
 
 
 @dataclass
@@ -32,6 +35,7 @@ class Job:
     is_fresh: bool = False  # whether the weights are random
     plugin: Plugin | None = field(default=None, init=False)  # set by a method whose result is not a stock model
     typical_size: float = field(init=False)  # of a weight of the base: the median over its matrices
+    _fishers: Iterator[int] = field(default_factory=count, init=False)
 
     def __post_init__(self) -> None:
         linears = (module for module in self.model.network.modules() if isinstance(module, nn.Linear))
@@ -64,8 +68,14 @@ class Job:
 
     def fisher(self, parameters: Mapping[str, nn.Parameter], sentences: int) -> dict[str, Tensor]:
         """How much each weight matters to the old directions."""
-        examples = self.old_examples(sentences)
-        return diagonal_fisher(self.engine, parameters, examples, sample_labels=not self.old, seed=self.seed)
+
+        def compute() -> dict[str, Tensor]:
+            examples = self.old_examples(sentences)
+            self.rehearsal.writer.close()
+            return diagonal_fisher(self.engine, parameters, examples, sample_labels=not self.old, seed=self.seed)
+
+        found = remembered(self.folder / f"fisher-{next(self._fishers)}.pt", compute)
+        return {name: value.to(self.engine.hardware.device) for name, value in found.items()}
 
     def copies(self, parameters: Mapping[str, nn.Parameter]) -> dict[str, Tensor]:
         """The weights as they are now, on the device that trains them."""
@@ -79,6 +89,15 @@ class Job:
         """`joint` says that the model's own weights have been trained too."""
         targets = list(dict.fromkeys(direction.target for direction in self.directions))
         self.plugin = Plugin(self.model, attachment, targets, self.model.name, joint)
+
+    def taught(self, name: str, examples: Examples, *, trust: float = 1.0, through: str = "source") -> Examples:
+        """The examples with the model's present predictions, stored part by part."""
+        starts = range(0, len(examples), ROWS_AT_ONCE)
+        parts = (Examples(examples.table.slice(start, ROWS_AT_ONCE)) for start in starts)
+        self.rehearsal.writer.close()  # or two copies of the base would be in memory
+        with self.engine.working():
+            made = (taught(self.engine, part, trust=trust, through=through) for part in parts)
+            return Examples.join(self.stored(f"{name}-{start}", each) for start, each in zip(starts, made, strict=True))
 
     def stored(self, name: str, parts: Iterable[Examples]) -> Examples:
         path = self.folder / f"{name}.arrow"

@@ -24,7 +24,6 @@ from polygraft.models.families.base import STACKS
 from polygraft.modules.learning_module import penultimate_ffn
 from polygraft.training.losses import Loss, contrastive, fisher_penalty, reverse_distillation, translation
 from polygraft.training.stage import Restraint, Stage, Term
-from polygraft.training.teaching import taught
 
 MOST_DISTILLED = 1_000_000  # pairs of each direction; the teacher's predictions take about 3 kB a pair on disk
 AMPLE_TOKENS = 1_000_000  # to distil into two FFNs; a run that is four times as long takes a quarter of its steps
@@ -80,9 +79,7 @@ class Lcca(Method):
             return
         steps = max(1, round((self.consolidation or 1) * self.schedule[0]))
         seen = min(math.ceil(self.pairs_seen(job, steps)), MOST_DISTILLED)
-        with job.engine.working():
-            samples = (examples.sample(seen, job.seed) for examples in job.examples)
-            pools = [job.stored(f"distilled-{n}", taught(job.engine, sample)) for n, sample in enumerate(samples)]
+        pools = [job.taught(f"distilled-{n}", each.sample(seen, job.seed)) for n, each in enumerate(job.examples)]
         module.detach(job.model)
         loss = translation if self.divergence == "forward" else reverse_distillation
         term = Term(self.stream(job, pools), {"distillation": (1.0, loss)})

@@ -15,7 +15,6 @@ from polygraft.methods.finetune import Finetune
 from polygraft.methods.job import Job
 from polygraft.training.losses import fisher_penalty, translation
 from polygraft.training.stage import Stage, Term
-from polygraft.training.teaching import taught
 
 Weights = dict[str, nn.Parameter]
 Intervals = Mapping[str, tuple[Tensor, Tensor]]
@@ -51,8 +50,7 @@ class LfrOm(Finetune):
     def stages(self, job: Job) -> Iterator[Stage]:
         weights = _movable(job)
         origin = job.copies(weights)
-        with job.engine.working():
-            old = job.stored("old", taught(job.engine, job.old_examples(self.old_sentences)))
+        old = job.taught("old", job.old_examples(self.old_sentences))
         rewarded = job.named(set(weights.values()) - set(job.model.embeddings()))
         count = sum(weight.numel() for weight in rewarded.values())
         slopes = dict.fromkeys(rewarded, torch.tensor(-self.reward / count))

@@ -27,8 +27,8 @@ DAYS_KEPT = 30
 class Embeddings:
     """Unit vectors about the text's own mean. The mean says more about the language than about any sentence."""
 
-    def __init__(self, stored: np.ndarray) -> None:
-        self.stored = stored
+    def __init__(self, stored: np.ndarray, path: Path | None = None) -> None:
+        self.stored, self.path = stored, path
         self.width: int = stored.shape[1]
         self._mean = stored.mean(axis=0, dtype=np.float64).astype(np.float32)
 
@@ -51,7 +51,7 @@ def embed(sentences: Sequence[str], language: Language, encoder: "Encoder") -> E
         _forget_unused(path.parent)
         done = _resume(path, len(sentences), width * STORED.itemsize)
         _append(path, sentences[done:], language, encoder)
-    return Embeddings(np.memmap(path, STORED, "r", shape=(len(sentences), width)))
+    return Embeddings(np.memmap(path, STORED, "r", shape=(len(sentences), width)), path)
 
 
 def _key(sentences: Sequence[str], language: Language, encoder: "Encoder") -> str:
@@ -91,7 +91,7 @@ def _append(path: Path, sentences: Sequence[str], language: Language, encoder: "
 
 def _forget_unused(folder: Path) -> None:
     oldest = time.time() - DAYS_KEPT * 24 * 3600
-    for path in folder.glob("*.f16"):
+    for path in [*folder.glob("*.f16"), *folder.glob("*.npz")]:
         if path.stat().st_mtime < oldest:
             files.remove(path)
 

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from polygraft.core.errors import require
+from polygraft.core.files import whole
 from polygraft.core.progress import progress
 from polygraft.mining.embeddings import Embeddings
 
@@ -38,8 +39,23 @@ def require_faiss() -> ModuleType:
 
 
 def search(queries: Embeddings, keys: Embeddings, *, exact: bool | None = None) -> Neighbours:
-    """The nearest `keys` to each query. The similarities are exact even where the search is not."""
+    """The nearest `keys` to each query. The similarities are exact even where the search is not.
+
+    The result is kept beside vectors that are on disk, for a run that resumes.
+    """
     exact = len(keys) <= LARGEST_EXACT if exact is None else exact
+    if not (queries.path and keys.path):
+        return _search(queries, keys, exact)
+    path = queries.path.with_name(f"{queries.path.stem}-{keys.path.stem}{'-exact' * exact}.npz")
+    if not path.exists():
+        found = _search(queries, keys, exact)
+        with whole(path) as scratch:
+            np.savez(scratch, *found)
+    with np.load(path) as stored:
+        return Neighbours(*stored.values())
+
+
+def _search(queries: Embeddings, keys: Embeddings, exact: bool) -> Neighbours:
     index = require_faiss().IndexFlatIP(keys.width) if exact else _approximate_index(keys)
     for block in keys.blocks(BLOCK):
         index.add(block)

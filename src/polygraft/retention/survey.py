@@ -115,6 +115,17 @@ def _is_translated(row: Row, language: Language, english: Language) -> bool:
     return text not in ("", row[english]) and not is_other_language([text], language)[0]
 
 
+def copied(writer: Writer, scope: Scope, passages: Sequence[Passage]) -> list[Direction]:
+    """The taught directions in which the base mostly repeats its source."""
+    found = []
+    for passage in (passage for passage in passages if passage.is_lesson):
+        direction, rows = Direction(*passage.given).reversed(), passage.held_out[: 2 * HELD_OUT]
+        requests = [(row[direction.source], direction) for row in rows if scope.knows(direction)]
+        repeats = [text == source for text, (source, _) in zip(writer.translate(requests), requests, strict=True)]
+        found += [direction] * (2 * sum(repeats) > len(rows))
+    return found
+
+
 def teachers(writer: Writer, scope: Scope, passages: Sequence[Passage]) -> dict[Language, Teacher]:
     """For each taught target, the base's better way to the real validation targets: directly, or by English."""
     found = {}

@@ -1,8 +1,9 @@
 """A stage's state on disk, from which it goes on exactly as if it had not stopped."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from pickle import UnpicklingError
 from typing import Any
 
 import torch
@@ -10,6 +11,7 @@ from torch import nn
 
 from polygraft import team
 from polygraft.core import files
+from polygraft.core.errors import InputError, is_out_of_memory
 from polygraft.training.monitor import History
 from polygraft.training.placing import is_shard, placed_like, whole
 
@@ -65,7 +67,22 @@ class Checkpoints:
             self.parameters[name].copy_(placed_like(self.parameters[name], value))
 
     def _read(self, name: str, mmap: bool = False) -> dict[str, Any]:
-        return torch.load(self.folder / name, map_location="cpu", weights_only=True, mmap=mmap)
+        try:
+            return torch.load(self.folder / name, map_location="cpu", weights_only=True, mmap=mmap)
+        except (OSError, RuntimeError, EOFError, UnpicklingError) as error:
+            if is_out_of_memory(error):
+                raise
+            raise InputError(
+                f"The checkpoint '{self.folder / name}' is missing or damaged. Copy it again, or remove its folder, "
+                "and that stage begins anew."
+            ) from error
+
+
+def remembered(path: Path, compute: Callable[[], dict[str, torch.Tensor]]) -> dict[str, torch.Tensor]:
+    """Tensors that a resumed run does not compute again, on the CPU."""
+    if not team.agreed(path.exists()):
+        team.once(_write, path, compute())
+    return torch.load(path, map_location="cpu", weights_only=True)
 
 
 def on_disk(weights: Mapping[str, torch.Tensor], path: Path) -> dict[str, torch.Tensor]:

@@ -20,10 +20,11 @@ SECONDS_BETWEEN_CHECKPOINTS = 300
 
 def train(engine: Engine, stage: Stage, monitor: Callable[[], Reading], folder: Path, seed: int) -> History:
     """Run a stage, or the part of it that `folder` does not hold yet, and leave the best weights in the model."""
-    log.info("%s: %d steps on %s weights (%s)", stage.name, stage.steps, f"{stage.size:,}", engine.hardware)
     with Trainer.of(engine, stage) as trainer:
         checkpoints = Checkpoints(folder, trainer.parameters, trainer.optimizer, trainer.scaler)
         history = checkpoints.resume() or History.begin(stage, team.agreed(monitor()))
+        if not history.finished:
+            log.info("%s: %d steps on %s weights (%s)", stage.name, stage.steps, f"{stage.size:,}", engine.hardware)
         if history.step and not history.finished:
             log.info("%s: going on from step %d of %d", stage.name, history.step, stage.steps)
         draws = islice(zip(*(term.stream for term in stage.terms), strict=True), history.step, None)

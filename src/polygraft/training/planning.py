@@ -18,6 +18,7 @@ from polygraft.training.head import LOGITS_AT_ONCE, WORTH_SHORTENING
 RUNTIME = GIB  # libraries, kernels and the tokenizer
 A_TRAINED_WEIGHT = 16  # bytes: itself, its gradient and two moments
 A_LOGIT = 14  # bytes, with its log-probability and their gradients
+MARGIN = 1.06  # on everything: NLLB-3.3B's shape took 3% more than the sum of its parts
 SLACK = 1.3  # the allocator's, on memory that comes and goes
 AREAS = (16384, 8192, 4096, 2048, 1024, 512, LONGEST)
 LEAST_EFFICIENT = 1024  # positions; rather than go below, recompute
@@ -31,6 +32,10 @@ class Shape:
     depth: int
     width: int
     vocabulary: int
+
+    def on_disk(self, trained: int) -> int:
+        """The least bytes that a run needs: a checkpoint of weights and moments while the next is written."""
+        return max(2 * 12 * trained, 4 * trained + 2 * self.parameters)
 
     @classmethod
     def of(cls, family: Family) -> Self:
@@ -92,7 +97,8 @@ class Planner:
         casts = min(trained if self.fast else in_layers, kept_layers * shape.layer) * (half % 4)
         a_position = kept_layers * 2 * half * shape.layer / shape.width + shape.depth * 8 * shape.width
         a_position += A_LOGIT * (min(shape.vocabulary, WORTH_SHORTENING) if self.fast else shape.vocabulary)
-        return int(RUNTIME + weights + casts + SLACK * max(plan.area * a_position, A_LOGIT * LOGITS_AT_ONCE))
+        passing = SLACK * max(plan.area * a_position, A_LOGIT * LOGITS_AT_ONCE)
+        return int(MARGIN * (RUNTIME + weights + casts + passing))
 
     @property
     def largest_area(self) -> int:

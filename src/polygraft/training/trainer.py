@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from polygraft import team
-from polygraft.core.errors import PolygraftError
+from polygraft.core.errors import PolygraftError, is_out_of_memory
 from polygraft.core.progress import log
 from polygraft.training.batching import Batch
 from polygraft.training.engine import Engine, Pass
@@ -74,7 +74,7 @@ class Trainer:
             try:
                 return self._gradients(batches, restraint, seed)
             except (RuntimeError, MemoryError) as error:
-                if not (isinstance(error, torch.OutOfMemoryError | MemoryError) or "can't allocate" in str(error)):
+                if not (isinstance(error, torch.OutOfMemoryError) or is_out_of_memory(error)):
                     raise
                 pieces = (piece for batch in batches for piece in batch.pieces(self.engine.area))
                 if team.size() > 1 or all(len(piece.indices) == 1 for piece in pieces):  # the others cannot turn back

@@ -22,7 +22,7 @@ from polygraft.retention.audit import Audit, References
 from polygraft.retention.passages import Passage, fill
 from polygraft.retention.probing import back_translated, probes, watches
 from polygraft.retention.rehearsal import Rehearsal
-from polygraft.retention.survey import survey, teachers
+from polygraft.retention.survey import copied, survey, teachers
 from polygraft.retention.writer import Writer
 from polygraft.training.engine import Engine
 
@@ -58,6 +58,12 @@ def prepare_job(engine: Engine, inputs: Inputs, writer: Writer, run: Run, seed: 
     scope = survey(writer, inputs.scope, passages, seed)
     rehearsal = Rehearsal(family, writer, scope, passages, teachers(writer, scope, passages))
     log.info("Keeping %d languages, and verifying %s", len(rehearsal.scope.weights), _listed(rehearsal))
+    for direction in copied(writer, scope, passages):
+        notes.append(
+            f"The base copies most {direction} sources and does not translate them. If it was only pretrained, as "
+            "mbart-large-50 was, its version for translation is the better start."
+        )
+        log.warning(notes[-1])
     old = [each for lesson in inputs.old for each in (lesson.training, lesson.training.reversed()) if len(each)]
     old = [bitext for bitext in old if rehearsal.scope.keeps(bitext.direction)]
     return Job(engine, bitexts, examples, old, rehearsal, run.work, seed)
