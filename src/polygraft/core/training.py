@@ -28,7 +28,7 @@ class Network(BaseModel):
     width: PositiveInt = 512
     heads: PositiveInt | None = None  # one for each 64 of the width, and at least 4
     ffn: PositiveInt | None = None  # four times the width
-    dropout: float = Field(0.1, ge=0, lt=1)
+    dropout: float = Field(default=0.1, ge=0, lt=1)
 
 
 class Phase(BaseModel):

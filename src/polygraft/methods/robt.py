@@ -43,7 +43,8 @@ def back_translated(job: Job, batch: Batch) -> Batch:
     back = [Direction(target, other) for other in known if not other.matches(target)]
     if not (back := [each for each in back if family.supports(each) and family.supports(each.reversed())]):
         return batch
-    direction, labels = back[int(torch.randint(len(back), ()))], batch.examples.rows("target", batch.indices)
+    direction = back[int(torch.randint(len(back), ()))]
+    labels = [row.tolist() for row in batch.examples.rows("target", batch.indices)]
     with job.engine.hardware.autocast():
         translate = partial(eager_decoder(job.model).translate, direction=direction, retry=False)
         written = team.divided(translate, family.decode(labels))

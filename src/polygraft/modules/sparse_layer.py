@@ -24,8 +24,9 @@ class GatedLayer(nn.Module):
         layers = model.family.layers(model.network, "decoder")
         self.layer = deepcopy(layers[-1], {id(model.decoder.config): model.decoder.config})
         self.number = len(layers)
-        for module in (module for module in self.layer.modules() if hasattr(module, "layer_idx")):
-            module.layer_idx = self.number
+        attentions: list[Any] = [module for module in self.layer.modules() if hasattr(module, "layer_idx")]
+        for attention in attentions:
+            attention.layer_idx = self.number
         self.gate = nn.Parameter(torch.ones(1, model.width))
 
     def forward(self, arguments: tuple[Any, ...], keywords: dict[str, Any], output: Any) -> Any:
@@ -55,7 +56,7 @@ class SparseLayers(Routed):
         self.after(model.family.layers(model.network, "decoder")[-1], GatedLayer.__call__)
 
     def outputs(self) -> Iterator[nn.Parameter]:
-        return (part.gate for part in self.parts)
+        return (part.get_parameter("gate") for part in self.parts)
 
     def slot_of(self, direction: Direction) -> int | None:
         return None if (slot := super().slot_of(direction)) is None else self._groups()[slot]

@@ -4,9 +4,10 @@ import io
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from itertools import chain
+from typing import Any
 
 from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
-from sentencepiece.sentencepiece_model_pb2 import ModelProto
+from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[attr-defined]
 
 from polygraft.core.errors import InputError
 from polygraft.core.training import Vocabulary
@@ -27,7 +28,11 @@ def learn(texts: Texts, vocabulary: Vocabulary) -> bytes:
 
 def _bpe(lines: list[str], size: int) -> bytes:
     written = io.BytesIO()
-    options = {"character_coverage": 1.0, "hard_vocab_limit": False, "max_sentence_length": LONGEST_LINE}
+    options: dict[str, Any] = {
+        "character_coverage": 1.0,
+        "hard_vocab_limit": False,
+        "max_sentence_length": LONGEST_LINE,
+    }
     try:
         SentencePieceTrainer.train(
             sentence_iterator=iter(lines),
