@@ -71,7 +71,7 @@ class Engine:
         log.debug("%s", plan)
         with ExitStack() as stack:
             stack.callback(setattr, self, "area", self.area)
-            self.area = min(self.area, plan.area)
+            self.area = plan.area if self.area == self.planner.largest_area else min(self.area, plan.area)
             stack.enter_context(self.working(parameters.values(), moved=not plan.sharded))
             if plan.recomputes:
                 stack.enter_context(recomputing(self.model))

@@ -21,6 +21,7 @@ A_LOGIT = 14  # bytes, with its log-probability and their gradients
 MARGIN = 1.06  # on everything: NLLB-3.3B's shape took 3% more than the sum of its parts
 SLACK = 1.3  # the allocator's, on memory that comes and goes
 AREAS = (16384, 8192, 4096, 2048, 1024, 512, LONGEST)
+CPU_AREA = 4096  # the most
 LEAST_EFFICIENT = 1024  # positions; rather than go below, recompute
 
 
@@ -67,6 +68,8 @@ class Planner:
     def plan(self, trained: int, *, may_shard: bool = True) -> Plan:
         """The fastest way to train that many weights, or an error that says what would fit."""
         plans = self._plans(may_shard)
+        if trained > self.shape.depth * self.shape.layer / 2 and self.largest_area < CPU_AREA and not plans[0].sharded:
+            plans.insert(0, Plan(2 * self.largest_area))  # each piece casts and adds up all those weights' gradients
         if found := next((plan for plan in plans if self.needs(trained, plan) <= self.hardware.memory), None):
             return found
         needed, least = (self.needs(count, plans[-1]) / GIB for count in (trained, self.shape.layer))
@@ -103,7 +106,7 @@ class Planner:
     @property
     def largest_area(self) -> int:
         """A CPU gains nothing from matrices that outgrow its cache."""
-        return AREAS[0] if self.hardware.device.type == "cuda" else min(max(2**20 // self.shape.width, 1024), 4096)
+        return AREAS[0] if self.hardware.device.type == "cuda" else min(max(2**20 // self.shape.width, 1024), CPU_AREA)
 
     def _plans(self, may_shard: bool) -> list[Plan]:
         """From the fastest to the smallest."""
