@@ -21,5 +21,6 @@ network:
 
 phases:  # run in order, on the same model
   - method: multilingual
-    epochs: 6
+    epochs: 5
+    batch_tokens: 2048  # of the targets
     temperature: 5  # a direction with the share p of the data is drawn in proportion to p^(1/T)

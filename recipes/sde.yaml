@@ -11,4 +11,5 @@ phases:
   - method: sde
     ngrams: 8000  # rows that the n-grams are hashed into
     size: 1000  # latent meanings, shared by all languages
-    epochs: 6
+    epochs: 5
+    batch_tokens: 2048

@@ -8,7 +8,7 @@ import torch
 from bitexts import write_bitext
 from safetensors.torch import load_file
 
-from polygraft.core.runs import Run
+from polygraft.core.runs import Run, TrainingRun
 
 SCRIPT = """
 import sys
@@ -19,6 +19,10 @@ from polygraft.cli.main import main
 make_fluent(pytest.MonkeyPatch())
 for command in sys.argv[1:]:
     assert main(command.split()) == 0
+"""
+RECIPE = """
+{pair: de-fr, both_ways: true, clean: false, precision: fp32, network: {layers: 2, width: 32, dropout: 0},
+ phases: [{steps: 6, batch_tokens: 100}, {method: ciat, steps: 6, batch_tokens: 100}]}
 """
 VARIANTS = {
     "lcca": "--method lcca --set fisher_sentences=7",
@@ -32,6 +36,7 @@ def folder(checkpoints, tmp_path_factory, request):
     """Each variant's run by one process and by two."""
     folder = tmp_path_factory.mktemp("processes")
     (folder / "launch.py").write_text(SCRIPT)
+    (folder / "recipe.yaml").write_text(RECIPE)
     data = " ".join(map(str, write_bitext(folder)))
     common = f"adapt --model {checkpoints['nllb']} --data {data} --pair de-fr --keep en-fr --budget 100 --no-clean"
     common += " --no-grow-vocabulary --precision fp32 --set steps=6 --set batch_tokens=200"
@@ -41,6 +46,7 @@ def folder(checkpoints, tmp_path_factory, request):
         patch.setenv("OMP_NUM_THREADS", "1")
         for name, launcher in (("one", []), ("two", two)):
             commands = [f"{common} {options} --out {folder / name / each}" for each, options in VARIANTS.items()]
+            commands += [f"train --recipe {folder / 'recipe.yaml'} --data {data} --out {folder / name / 'trained'}"]
             command = [sys.executable, *launcher, folder / "launch.py", *commands]
             done = subprocess.run(command, capture_output=True, text=True, timeout=600)
             assert done.returncode == 0, done.stderr
@@ -64,7 +70,13 @@ def test_two_processes_learn_what_one_does(folder, checkpoints, variant):
         torch.testing.assert_close(torch.tensor(curve.points), torch.tensor(other.points), atol=tolerance, rtol=0)
 
 
+def test_two_processes_train_from_nothing_as_one_does(folder):
+    one, two = (TrainingRun(folder / name / "trained").report.curves for name in ("one", "two"))
+    for curve, other in zip(one, two, strict=True):
+        torch.testing.assert_close(torch.tensor(curve.points), torch.tensor(other.points), atol=1e-2, rtol=0)
+
+
 def test_they_write_one_set_of_files_and_print_once(folder):
     one, two = (sorted(path.relative_to(root) for path in root.rglob("*")) for root in (folder / "one", folder / "two"))
     assert one == two
-    assert (folder / "two.txt").read_text().count("Report:") == len(VARIANTS)
+    assert (folder / "two.txt").read_text().count("Report:") == len(VARIANTS) + 1

@@ -173,3 +173,15 @@ def test_impossible_searches(nllb, settings):
 def test_a_trained_model_translates(shared):
     decoder, texts = decoder_for(shared / "models/captions-nllb-tiny"), ["Zwei Hunde spielen im Schnee."]
     assert decoder.translate(texts, Direction.parse("de-en"), beam=3) == ["Two dogs play in the snow."]
+
+
+@pytest.mark.parametrize("exact", [True, False])
+def test_transformers_decodes_on_a_card_that_ctranslate2_cannot_use(checkpoint, exact, monkeypatch):
+    expected = decoder_for(checkpoint).translate(SENTENCES["de"][:2], DE_FR, retry=False)
+    monkeypatch.setattr("polygraft.models.cards.current", lambda: torch.device("cpu"))
+    monkeypatch.setattr("polygraft.models.cards.suits_ctranslate2", lambda: False)
+    monkeypatch.setattr("torch.cuda.is_bf16_supported", lambda **_: True)
+    monkeypatch.delattr("ctranslate2.Translator")
+    decoder = decoder_for(checkpoint, exact=exact)
+    found = decoder.translate(SENTENCES["de"][:2], DE_FR, retry=False)
+    assert found == expected if exact else decoder._engine.model.network.dtype == torch.bfloat16

@@ -61,10 +61,13 @@ class Head:
             needed.append(self.new_rows.rows.cpu())
         return Shortlist.around(torch.cat(needed), self.vocabulary, generator)
 
+    @property
+    def weight(self) -> torch.Tensor:
+        return self.model.head_weight if self.frozen is None else self.frozen
+
     def logits(self, hidden: torch.Tensor, shortlist: Shortlist | None = None) -> torch.Tensor:
         """[positions, width] to [positions, columns]."""
-        weight: torch.Tensor = self.model.head_weight if self.frozen is None else self.frozen
-        bias = self.model.head_bias
+        weight, bias = self.weight, self.model.head_bias
         if shortlist:
             both = shortlist.tokens, shortlist.log_weights
             tokens, log_weights = (each.to(hidden.device, non_blocking=True) for each in both)

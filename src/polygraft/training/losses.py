@@ -25,7 +25,7 @@ def token_losses(forward: Pass) -> torch.Tensor:
 
 def overconfidence(forward: Pass) -> torch.Tensor:
     """The label's logit less the mean logit. Adding a share of it to cross-entropy is label smoothing by that share."""
-    weight, bias = forward.engine.model.head_weight, forward.engine.model.head_bias
+    weight, bias = forward.engine.head.weight, forward.engine.model.head_bias
     gap = (forward.hidden * (functional.embedding(forward.labels, weight) - weight.mean(0))).sum(-1)
     return (gap if bias is None else gap + bias[forward.labels] - bias.mean()).mean()
 
