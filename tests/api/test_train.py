@@ -15,6 +15,8 @@ from polygraft import InputError
 from polygraft.api.opening import open_decoder
 from polygraft.cli.main import main
 from polygraft.core.languages import Direction
+from polygraft.core.recipe import read_recipe
+from polygraft.core.training import TrainingRecipe
 from polygraft.evaluation.scores import score
 from polygraft.models.decoding import decoder_for, eager_decoder
 from polygraft.models.loading import load, load_family
@@ -180,6 +182,16 @@ def test_the_stored_recipe_repeats_the_run_and_other_settings_are_refused(data, 
     assert same(weights(base), weights(polygraft.train(base.recipe, out=tmp_path)))
     with pytest.raises(InputError, match="differs in: tags"):
         polygraft.train(base.recipe, out=tmp_path, tags="T-ENC")
+
+
+def test_a_recipe_reads_the_same_as_people_type_it(tmp_path):
+    (typed := tmp_path / "typed.yaml").write_text(
+        "data: a.tmx\nlayout: English-centric\n"
+        "network: {decoder-layers: 2, heads: }\nphases: [{batch-tokens: 9, temperature: }]"
+    )
+    recipe = TrainingRecipe(**read_recipe(typed))
+    assert (recipe.layout, recipe.network.decoder_layers) == ("english-centric", 2)
+    assert recipe.phases[0].model_extra == {"batch_tokens": 9}
 
 
 def test_volt_chooses_a_size(data, tmp_path):

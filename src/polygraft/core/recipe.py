@@ -75,7 +75,7 @@ def read_recipe(path: Path) -> dict[str, Any]:
     if not isinstance(settings, dict):
         raise InputError(f"{path} is not a recipe. Write one setting a line, such as 'pair: de-fr'.")
     check_format(settings.get("format", RECIPE_FORMAT), RECIPE_FORMAT, path)
-    settings = {str(key).replace("-", "_"): value for key, value in settings.items() if value is not None}
+    settings = _tidied(settings)
     for key in set(FILE_SETTINGS).intersection(settings):
         if isinstance(files := _listed(settings[key]), list):
             settings[key] = [path.parent / Path(str(file)).expanduser() for file in files]
@@ -84,6 +84,13 @@ def read_recipe(path: Path) -> dict[str, Any]:
     if str(settings.get("method")).endswith(".py"):
         settings["method"] = str(path.parent / settings["method"])
     return settings
+
+
+def _tidied(value: Any) -> Any:
+    """At any depth, `both-ways` is `both_ways`, and a key with no value has its default."""
+    if isinstance(value, dict):
+        return {str(key).replace("-", "_"): _tidied(own) for key, own in value.items() if own is not None}
+    return list(map(_tidied, value)) if isinstance(value, list) else value
 
 
 def read_stored(path: Path, kind: type[Settings], newest: int) -> Settings:

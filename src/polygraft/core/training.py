@@ -9,13 +9,18 @@ from polygraft.core.recipe import ModelName, Names, RunSettings
 from polygraft.core.results import REPORT_FORMAT, CorpusAccount, Curve
 
 Tags = Literal["T-ENC", "T-DEC", "S-ENC-T-ENC", "S-ENC-T-DEC"]
-Layout = Literal["english-centric", "many-to-one", "one-to-many", "many-to-many"]
+Layout = Annotated[
+    Literal["english-centric", "many-to-one", "one-to-many", "many-to-many"],
+    BeforeValidator(lambda written: str(written).lower()),
+]
 
 
 class Vocabulary(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    size: Literal["volt"] | Annotated[int, Field(ge=16, le=1_000_000)] = 8000  # at most, if the text has fewer pieces
+    size: Literal["volt", "VOLT"] | Annotated[int, Field(ge=16, le=1_000_000)] = (
+        8000  # at most, if the text has fewer pieces
+    )
     temperature: PositiveFloat = 5.0  # of sampling among the languages' text
     separate: bool = False  # whether a subword has a row for each language that uses it
 

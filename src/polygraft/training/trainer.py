@@ -26,8 +26,8 @@ class Trainer:
         self.engine, self.stage, self.parameters = engine, stage, parameters
         by_rate = defaultdict(list)  # one kernel steps a whole group
         for name, parameter in parameters.items():
-            by_rate[stage.rates[name]].append(parameter)
-        groups = [{"params": group, "peak": rate} for rate, group in by_rate.items()]
+            by_rate[stage.rates[name], is_shard(parameter)].append(parameter)
+        groups = [{"params": group, "peak": rate} for (rate, _), group in by_rate.items()]
         self.optimizer = torch.optim.Adam(groups, betas=(0.9, 0.98), fused=True)
         self.scaler = torch.GradScaler(engine.hardware.device.type, enabled=engine.hardware.precision == "fp16")
 

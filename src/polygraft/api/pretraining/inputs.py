@@ -65,8 +65,7 @@ def _methods(recipe: TrainingRecipe) -> list[Multilingual]:
         if (kind := kinds.get(phase.method.lower())) is None:
             hint = suggest(phase.method, kinds)
             raise InputError(f"Phase {number}: train has no method '{phase.method}'.{hint} It has {', '.join(kinds)}.")
-        options = {name.replace("-", "_"): value for name, value in (phase.model_extra or {}).items()}
-        methods.append(validated(kind, options, f"phase {number}"))
+        methods.append(validated(kind, phase.model_extra or {}, f"phase {number}"))
         methods[-1].check()
     if len(attaching := [method.name for method in methods if method.saves_plugin]) > 1:
         raise InputError(f"{attaching[0]} and {attaching[1]} both add modules, and a model holds one kind. Choose one.")
@@ -99,7 +98,7 @@ def _directions(recipe: TrainingRecipe) -> list[Direction]:
 def _check_start(recipe: TrainingRecipe, trained: list[Direction]) -> None:
     if not recipe.model:
         heads_of(recipe.network)
-        if recipe.vocabulary.size == "volt":
+        if isinstance(recipe.vocabulary.size, str):
             volt.check()
         return
     family = load_family(recipe.model)

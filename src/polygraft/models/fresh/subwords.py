@@ -20,7 +20,7 @@ LONGEST_LINE = 1 << 16  # bytes
 def learn(texts: Texts, vocabulary: Vocabulary) -> bytes:
     """A BPE model, as SentencePiece stores it."""
     lines, size = list(chain(*texts.values())), vocabulary.size
-    if size == "volt":
+    if isinstance(size, str):
         size = volt.best_size(_pieces(_bpe(lines, volt.CANDIDATES)), lines)
     model = _bpe(lines, size)
     return _kept_apart(model, texts) if vocabulary.separate else model
