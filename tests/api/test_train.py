@@ -216,6 +216,7 @@ def test_evaluate_labels_directions_as_the_lecture_does(data, base, tmp_path):
     found = polygraft.evaluate(base.folder, data, trained="en-de=900,en-fr=50,en-cs=7", sample=2)
     assert [found.resources[size].directions for size in ("high", "medium", "low")] == [1, 1, 1]
     assert {each.direction: each.resource for each in found.directions}["en-cs"] == "low"
+    assert not polygraft.evaluate(base.folder, data, trained="en-de=23949,en-cs=23917", sample=1).resources
 
 
 def test_the_pivot_stands_beside_the_direct_way(data, base, tmp_path, monkeypatch):

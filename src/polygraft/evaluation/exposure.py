@@ -1,6 +1,7 @@
 """How a direction stands to the data that a model was trained on."""
 
 from collections.abc import Iterable, Mapping
+from statistics import fmean
 
 from polygraft.core.errors import InputError
 from polygraft.core.evaluation import Exposure, Resource
@@ -9,6 +10,7 @@ from polygraft.models.families import Family
 
 TRAINED, TAUGHT = "polygraft_trained", "polygraft_taught"  # keys of config.json, so that a bare checkpoint has them
 Trained = Mapping[Direction, int | None]  # with the number of pairs, where it is known
+ALIKE = 1.25  # sizes within this ratio share a rank
 UNSEEN: dict[tuple[bool, ...], Exposure] = {
     (True, True): "unseen pair",
     (False, True): "unseen source",
@@ -37,12 +39,12 @@ def exposure_of(direction: Direction, trained: Trained) -> Exposure | None:
 
 
 def resource_of(direction: Direction, trained: Trained) -> Resource | None:
-    """High is the quarter of the directions with the most pairs, and low that with the fewest. Equals share a rank."""
+    """High is the quarter of the directions with the most pairs, and low that with the fewest."""
     sizes = [pairs for pairs in trained.values() if pairs]
     own = next((pairs for each, pairs in trained.items() if each.matches(direction)), None)
-    if not own or len(set(sizes)) == 1:
+    if not own or max(sizes) <= ALIKE * min(sizes):
         return None
-    rank = (sum(pairs < own for pairs in sizes) + sizes.count(own) / 2) / len(sizes)
+    rank = fmean(1 if own > ALIKE * pairs else 0 if pairs > ALIKE * own else 0.5 for pairs in sizes)
     return "high" if rank >= 0.75 else "low" if rank <= 0.25 else "medium"
 
 
