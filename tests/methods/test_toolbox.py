@@ -227,6 +227,7 @@ def test_the_vocabularys_text_has_its_own_temperature(german, french, temperatur
 def test_volts_entropy_and_transport():
     pytest.importorskip("ot")
     assert volt.entropy({"a": 1, "abc": 1}) == pytest.approx(math.log(2) / 2)
+    assert volt.knee({1: 9.0, 2: 5.0, 3: 2.5, 4: 1.5, 5: 1.0}) == 3  # the mean utility is 2
     counts = volt.occurrences(["▁", "a", "b", "ab", "zz"], ["ab ab a"])
     assert counts == {"▁": 3, "a": 3, "b": 2, "ab": 2}
     uses = volt.transported(counts)

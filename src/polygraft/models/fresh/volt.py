@@ -1,14 +1,15 @@
 """VOLT (Xu et al., ACL 2021): choose a vocabulary's size by optimal transport.
 
 For each size, characters are transported to the candidate tokens, at a cost of ln(length). The tokens that receive any
-have the entropy H = -sum P log P / (mean length). The size wins whose last step lowers H most for each added token.
-This follows the paper; the authors' code has another cost and score. As they advise, only the size is kept.
+have the entropy H = -sum P log P / (mean length). A step's marginal utility is the fall in H for each added token.
+
+The paper takes the step of most utility, but H is convex, so that is the first. Here the vocabulary grows for as long as
+its steps are worth more than the average one. As the authors advise for SentencePiece, only the size is kept.
 """
 
 import math
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
 
 import numpy as np
 
@@ -34,8 +35,14 @@ def best_size(pieces: Sequence[str], lines: Sequence[str]) -> int:
         for size in range(step, len(merges) + 1, step)
     }
     log.debug("Entropy by size: %s", {size: round(value, 4) for size, value in entropies.items()})
-    utilities = {size: (before - after) / step for (_, before), (size, after) in pairwise(entropies.items())}
-    return max(utilities, key=utilities.__getitem__, default=len(pieces)) + len(("<unk>", "<s>", "</s>"))
+    return (knee(entropies) if len(entropies) > 1 else len(pieces)) + len(("<unk>", "<s>", "</s>"))
+
+
+def knee(entropies: dict[int, float]) -> int:
+    """The size whose entropy lies furthest below the straight line from the first to the last."""
+    (first, highest), *_, (last, lowest) = entropies.items()
+    mean_utility = (highest - lowest) / (last - first)
+    return min(entropies, key=lambda size: entropies[size] + mean_utility * size)
 
 
 def occurrences(pieces: Sequence[str], lines: Sequence[str]) -> Counter[str]:
