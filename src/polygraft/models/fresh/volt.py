@@ -3,7 +3,7 @@
 For each size, characters are transported to the candidate tokens, at a cost of ln(length). The tokens that receive any
 have the entropy H = -sum P log P / (mean length). A step's marginal utility is the fall in H for each added token.
 
-The paper takes the step of most utility, but H is convex, so that is the first. Here the vocabulary grows for as long as
+The paper takes the step of most utility, but H is convex, so that is the first. Here the vocabulary grows while
 its steps are worth more than the average one. As the authors advise for SentencePiece, only the size is kept.
 """
 
