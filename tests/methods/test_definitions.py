@@ -14,6 +14,7 @@ from polygraft.methods.job import Job
 from polygraft.models.engines import padded
 from polygraft.models.loading import load
 from polygraft.modules.kinds import KINDS, attach
+from polygraft.modules.routed import Routed
 
 pytestmark = pytest.mark.usefixtures("fluent_base")
 
@@ -120,7 +121,7 @@ def states(model, rows=slice(None), length=None):
     return encoded[0, : len(sources[0])], model.decode(inputs, encoded, mask)[0]
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", [name for name, kind in KINDS.items() if not issubclass(kind, Routed)])
 def test_an_attachment_changes_both_stacks_and_leaves_no_trace(checkpoint, kind):
     model = load(checkpoint)
     model.attend_eagerly()

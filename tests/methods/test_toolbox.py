@@ -89,6 +89,19 @@ def test_decoding_with_a_cache_agrees_with_the_training_pass(checkpoint, name):
         assert torch.equal(logits.argmax(-1), forward.labels)
 
 
+@pytest.mark.parametrize("name", [*MODULES, "lass", "sde"])
+def test_detached_modules_leave_no_trace(checkpoints, name):
+    job = job_for(checkpoints["nllb"])
+    before = states(job)
+    next(stages_of(job, name))
+    for value in job.model.network.attachment.state_dict().values():
+        value.copy_(torch.rand(value.shape).round())
+    assert not torch.equal(states(job)[EN_DE], before[EN_DE])
+    job.model.network.attachment.detach(job.model)
+    job.model.require_stock()
+    assert torch.equal(states(job)[EN_DE], before[EN_DE]) and job.model.router is None
+
+
 def test_language_aware_parts_belong_to_the_target(checkpoints):
     job = job_for(checkpoints["nllb"])
     next(stages_of(job, "language-aware"))

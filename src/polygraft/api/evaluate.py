@@ -78,7 +78,7 @@ def _taught(model: str | Path) -> list[Direction]:
     """The directions that a run was adapted to, or none for any other model."""
     folder = Path(model).expanduser()
     run = Run(folder.parent if folder.name == "model" else folder)
-    return directions(run.report.directions) if run.is_finished and run.memory.is_dir() else []
+    return directions(run.report.directions) if run.command == "adapt" else []
 
 
 def _around(supervised: Sequence[Direction], languages: Sequence[Language]) -> Mapping[Direction, Group | None]:

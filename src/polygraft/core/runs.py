@@ -26,6 +26,12 @@ class Claim(BaseModel):
     identity: dict[str, object]
 
 
+class Origin(BaseModel):
+    """What any `report.json` says of itself."""
+
+    command: str = "adapt"
+
+
 @dataclass(frozen=True)
 class Folder:
     folder: Path
@@ -65,6 +71,11 @@ class Folder:
     @property
     def is_finished(self) -> bool:
         return self._report.exists()
+
+    @property
+    def command(self) -> str | None:
+        """Which one finished a run here."""
+        return read_stored(self._report, Origin, REPORT_FORMAT).command if self.is_finished else None
 
     def check_usable(self) -> None:
         """Refuse a folder that holds anything but a run."""
