@@ -248,15 +248,26 @@ def test_volts_entropy_and_transport():
     assert uses["▁"] == pytest.approx(3 / 8, abs=1e-3)  # which only one token contains
 
 
-def test_a_blend_goes_from_one_target_to_the_other(checkpoints):
-    def translate(pair, model="madlad", **options):
-        return list(polygraft.translate(checkpoints[model], sentences("en", 3), pair=pair, **options))
+@pytest.mark.parametrize("family", ["nllb", "m2m100", "mbart50", "marian", "madlad"])
+def test_a_blend_moves_the_targets_tag_and_nothing_else(checkpoints, family, monkeypatch):
+    blended = []
+    monkeypatch.setattr(
+        "polygraft.api.opening.decoder_of", lambda model, **_: blended.append(model) or eager_decoder(model)
+    )
+    polygraft.translate(checkpoints[family], [], pair="en-de", blend=("fr", 0.4))
+    model = load(checkpoints[family])
+    table, german, french = model.encoder.embed_tokens.weight, *(model.family.tag(each.target) for each in TRAINED[:2])
+    assert not torch.equal(blended[0].encoder.embed_tokens.weight, table)  # the checkpoint is as it was
+    table[german] = 0.6 * table[german] + 0.4 * table[french]
+    torch.testing.assert_close(blended[0].decoder.embed_tokens.weight, table)
 
-    german, french = translate("en-de"), translate("en-fr")
-    assert german != french
-    assert (translate("en-de", blend=("fr", 0)), translate("en-de", blend=("fr", 1))) == (german, french)
-    with pytest.raises(polygraft.InputError, match="no tag for German"):
-        translate("en-de", "t5", blend=("fr", 0.5))
+
+@pytest.mark.parametrize(
+    ("family", "weight", "message"), [("t5", 0.5, "no tag for German"), ("nllb", 2, "from 0 to 1")]
+)
+def test_an_impossible_blend_is_refused(checkpoints, family, weight, message):
+    with pytest.raises(polygraft.InputError, match=message):
+        polygraft.translate(checkpoints[family], [], pair="en-de", blend=("fr", weight))
 
 
 def test_a_trained_model_blends_targets_and_reads_mixed_sources(shared):
