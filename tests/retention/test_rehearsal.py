@@ -97,8 +97,3 @@ def test_a_regional_pair_stands_for_the_models_own_language(family):
     scope = Scope.plan(family, directions("en-US:pt-BR"), keep=directions("de-en"))
     assert Language.parse("pt") not in scope.weights
     assert directions("de:en-US")[0] in scope.verified
-
-
-def test_the_base_writes_guides_for_no_more_of_the_lesson_than_is_asked_for(family):
-    rehearsal = rehearsal_for(family)
-    assert len(rehearsal.lesson(rehearsal.passages[0], 25)) == len(rehearsal.writer.requests) == 25

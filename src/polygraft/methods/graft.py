@@ -1,6 +1,5 @@
 """graft: learn the bitext while the base teaches what it knew, on text that it wrote itself. See docs/graft.md."""
 
-import math
 from collections.abc import Callable, Iterator
 from statistics import fmean
 
@@ -85,9 +84,7 @@ class Graft(Method):
         is_pivoted = number < len(passages) and job.rehearsal.pivots(job.bitexts[number].direction)
         if not (trust and is_pivoted and len(examples) <= MOST_ROWS):
             return examples
-        # A run of less than one pass needs only some pairs. Among several pools, sizes decide the sampling.
-        needed = math.ceil(self.pairs_seen(job, self.schedule[0])) if len(job.examples) == 1 else None
-        return _taught(job, f"lesson-{number}", job.rehearsal.lesson(passages[number], needed), trust)
+        return _taught(job, f"lesson-{number}", job.rehearsal.lesson(passages[number]), trust)
 
     def _trainable(self, job: Job) -> list[nn.Parameter]:
         in_layers = (parameter for layer in job.model.layers(self.layers) for parameter in layer.parameters())

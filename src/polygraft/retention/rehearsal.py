@@ -56,11 +56,10 @@ class Rehearsal:
         rng, lessons = np.random.default_rng(seed), [passage for passage in self.passages if passage.is_lesson]
         return self.encode(line for each in lessons for line in self._transfer(each, size // len(lessons), rng, seed))
 
-    def lesson(self, passage: Passage, most: int | None = None) -> Examples:
+    def lesson(self, passage: Passage) -> Examples:
         """Pairs of the bitext itself, with the English of each as its guide."""
-        rows = passage.rows[:most]  # they are shuffled
-        fill(self.writer, self.scope, passage.given, [(row, []) for row in rows])
-        return self.encode((row, Direction(*passage.given).reversed()) for row in rows)
+        fill(self.writer, self.scope, passage.given, [(row, []) for row in passage.rows])
+        return self.encode((row, Direction(*passage.given).reversed()) for row in passage.rows)
 
     def encode(self, lines: Iterable[Line]) -> Examples:
         by_direction = defaultdict(list)
