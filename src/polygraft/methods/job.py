@@ -20,7 +20,9 @@ from polygraft.training.checkpoints import remembered
 from polygraft.training.engine import Engine
 from polygraft.training.examples import Examples
 from polygraft.training.fisher import diagonal_fisher
-from polygraft.training.teaching import ROWS_AT_ONCE, taught
+from polygraft.training.teaching import taught
+
+ROWS_AT_ONCE = 20_000  # that a teacher predicts and stores
 
 
 @dataclass

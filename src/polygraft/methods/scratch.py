@@ -32,7 +32,7 @@ class Scratch(Finetune):
         for name, parameter in parameters.items():
             parameter.data = fresh[name].clone()
         if job.model.family.has_separate_head:  # transformers gives it the embedding's values, which are far too large
-            job.model.head_weight.data.normal_(std=job.model.head_weight.shape[1] ** -0.5)
+            job.model.head_weight.data.normal_(std=job.model.width**-0.5)
         for table in job.model.embeddings():
             table.data[job.model.frozen_rows] = 0
         del fresh

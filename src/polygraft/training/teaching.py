@@ -15,13 +15,13 @@ from polygraft.training.head import likeliest, picked
 from polygraft.training.losses import token_losses
 
 TOP = 16  # tokens stored a position; the others count as one
-ROWS_AT_ONCE = 20_000
 
 
 def taught(engine: Engine, examples: Examples, *, trust: float = 1.0, through: str = "source") -> Iterator[Examples]:
     """The examples, with the engine's present predictions as the thing to learn. No teacher then runs in training.
 
     The teacher reads the column `through`. `trust` is its share of each prediction; the rest goes to the real label.
+    Nothing is computed until the one result is asked for, which `Examples.store` does only if it lacks it.
     """
     with progress("Storing the teacher's predictions", len(examples)) as advance:
 
@@ -29,12 +29,11 @@ def taught(engine: Engine, examples: Examples, *, trust: float = 1.0, through: s
             advance(len(forward.batch.indices) * team.size())
             return _likeliest(forward, trust)
 
-        for start in range(0, len(examples), ROWS_AT_ONCE):
-            part = examples.table.slice(start, ROWS_AT_ONCE)
-            rows = by_row(engine, Examples(pa.table({"source": part[through], "target": part["target"]})), predict)
-            ids, probs = ([row[column].ravel() for row in rows] for column in (0, 1))
-            plain = Examples(part.select(["source", "target"]))
-            yield plain.with_column("ids", ids).with_column("probs", probs, pa.list_(pa.float32()))
+        table = examples.table
+        rows = by_row(engine, Examples(pa.table({"source": table[through], "target": table["target"]})), predict)
+    ids, probs = ([row[column].ravel() for row in rows] for column in (0, 1))
+    plain = Examples(table.select(["source", "target"]))
+    yield plain.with_column("ids", ids).with_column("probs", probs, pa.list_(pa.float32()))
 
 
 def sentence_losses(
