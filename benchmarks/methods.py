@@ -9,6 +9,7 @@
 """
 
 import argparse
+import json
 from collections import defaultdict
 from contextlib import nullcontext
 from itertools import product
@@ -20,6 +21,8 @@ from pool import in_parallel
 from quality import CENTRIC, EXPERIMENTS, TINY
 
 import polygraft
+from polygraft.core.files import write_text
+from polygraft.core.runs import Run
 from polygraft.methods.registry import METHODS
 
 VARIANTS = [
@@ -51,25 +54,42 @@ def trials():
             yield ":".join([method, *(f"{name}={value}" for name, value in zip(grid, values, strict=True))])
 
 
-def run(options, variant, seed):
+def adapted(options, variant, seed):
+    run = Run(options.out / f"{options.bed}-{variant.replace(':', '+')}-{seed}")
+    if run.is_finished:
+        return run
     method, *settings = variant.split(":")
     own, bed = dict(setting.split("=") for setting in settings), EXPERIMENTS[options.bed]
-    rate, fast, data = own.pop("rate", None), own.pop("fast", True), options.beds / "data"
+    rate, fast = own.pop("rate", None), own.pop("fast", True)
     with patch.object(METHODS[method], "relative_rate", float(rate)) if rate else nullcontext():
-        report = polygraft.adapt(
-            options.beds / bed.model if bed.model == TINY else bed.model,
-            [data / f"{bed.data}.{language}" for language in ("de", "fr")],
+        return polygraft.adapt(
+            options.base,
+            [options.beds / f"data/{bed.data}.{language}" for language in ("de", "fr")],
             pair="de-fr",
-            test=[data / f"multi30k/{'dev' if options.tuning else 'test'}.{each}" for each in options.languages],
-            out=options.out / f"{options.bed}-{variant.replace(':', '+')}-{'dev' if options.tuning else seed}",
+            out=run.folder,
             share=options.out / "shared",
             budget=LCCA_BUDGET if method == "lcca" and bed.model == TINY else None,
             **{"method": method, "options": own, "seed": seed, "fast": fast},
-        ).report
-    tested = {outcome.direction: outcome for outcome in report.outcomes if outcome.text == "test"}
-    lost = [max(0, -outcome.change) for name, outcome in tested.items() if name in CENTRIC.split()]
-    scores = {name: outcome.after.bleu for name, outcome in tested.items()}
-    return scores | {"lost": fmean(lost), "worst": max(lost), "trained": report.parameters_trained}
+        )
+
+
+def scores(options, model, name):
+    stem, pairs = "dev" if options.tuning else "test", EXPERIMENTS[options.bed].scored["multi30k/test"].split()
+    if not (kept := options.out / f"{name}.{stem}.json").exists():
+        files = [options.beds / f"data/multi30k/{stem}.{language}" for language in ("cs", "de", "en", "fr")]
+        results = polygraft.evaluate(model, files, pair=pairs, only=True).directions
+        write_text(kept, json.dumps({each.direction: each.score.bleu for each in results}))
+    return json.loads(kept.read_text())
+
+
+def run(options, variant, seed):
+    done = adapted(options, variant, seed)
+    before, after = scores(options, options.base, options.bed), scores(options, done.folder, done.folder.name)
+    lost = [max(0, before[name] - after[name]) for name in after if name in CENTRIC.split()]
+    costs = {"trained": done.report.parameters_trained, "seconds": done.report.seconds["rehearsal and training"]}
+    return {
+        name: round(value, 2) for name, value in (after | {"lost": fmean(lost), "worst": max(lost)} | costs).items()
+    }
 
 
 def main():
@@ -82,7 +102,8 @@ def main():
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--out", type=Path, default=Path("runs"))
     options = parser.parse_args()
-    options.languages = ["de", "fr", "en", *["cs"] * (options.bed == "captions-tiny")]
+    model = EXPERIMENTS[options.bed].model
+    options.base = options.beds / model if model == TINY else model
     variants, found = options.only or (list(trials()) if options.tuning else VARIANTS), defaultdict(list)
     for (_, variant, _), result in in_parallel(run, product([options], variants, options.seeds), options.jobs):
         found[variant].append(result)
