@@ -1,7 +1,7 @@
 """The techniques of multilingual NMT on Multi30k's 24,000 captions, each as a change to a recipe in `recipes/`.
 
     python benchmarks/toolbox.py BEDS --jobs 2
-    python benchmarks/toolbox.py BEDS --only multilingual ciat --tuning
+    python benchmarks/toolbox.py BEDS --only small ciat --tuning
 
 `--tuning` scores on the development set. Runs are kept in `--out`, so a repeated command only prints.
 """
@@ -21,7 +21,7 @@ from polygraft.core.runs import TrainingRun
 RECIPES = Path(__file__).resolve().parents[1] / "recipes"
 LANGUAGES = ("cs", "de", "en", "fr")
 SKEW = {"de": 24_000, "fr": 4000, "cs": 800}  # pairs with English
-BILINGUAL = ("en-cs", "en-de", "en-fr", "cs-en", "de-en", "fr-en")
+SMALL = {"layers": 2, "width": 96, "dropout": 0}  # too short a run to overfit
 
 
 def row(recipe, each_phase=None, **settings):
@@ -29,26 +29,35 @@ def row(recipe, each_phase=None, **settings):
     return written | {"phases": [phase | (each_phase or {}) for phase in written["phases"]]} | settings
 
 
+def small(recipe="multilingual", each_phase=None, **settings):
+    """From nothing, in about three minutes on one core. Every row takes the same steps, whatever its data."""
+    schedule = {"epochs": None, "steps": 2500, "batch_tokens": 1024}
+    return row(recipe, schedule | (each_phase or {}), **{"network": SMALL, "vocabulary": {"size": 2500}} | settings)
+
+
+def further(recipe, **options):
+    """Goes on from the row `base`, for a little over a quarter of a pass."""
+    return row(recipe, {"epochs": None, "steps": 750, "batch_tokens": 1024} | options)
+
+
 ROWS = {
-    "multilingual": row("multilingual"),
-    "deep": row("multilingual", network={"layers": 9, "width": 128}),
-    "wide": row("multilingual", network={"layers": 4, "width": 184}),
-    "sde": row("sde"),
-    **{tags: row("multilingual", tags=tags) for tags in ("T-ENC", "T-DEC", "S-ENC-T-ENC")},
-    "volt": row("multilingual", vocabulary={"size": "volt"}),
-    "separate": row("multilingual", vocabulary={"size": 5000, "separate": True}),
-    "three-languages": row("multilingual", pair=["en-de", "en-fr"], both_ways=True),
-    "two-languages": row("multilingual", pair=["en-de"], both_ways=True),
-    **{f"skewed-T{each}": row("multilingual", {"temperature": each}, data="skewed") for each in (1, 5, 100)},
-    **{f"bilingual-{pair}": row("bilingual", pair=pair) for pair in BILINGUAL},
-    "robt": row("robt"),
-    "language-aware+robt": row("robt", phases=row("language-aware")["phases"] + row("robt")["phases"]),
-    **{name: row(name) for name in ("lass", "language-aware", "serial-adapter", "ciat", "sparse-layer")},
-    "serial-adapter-joint": row("serial-adapter", {"joint": True}),
-    "ciat-no-embeddings": row("ciat", {"embeddings": False}),
-    "ciat-no-lower": row("ciat", {"layers": "upper"}),
-    "ciat-no-upper": row("ciat", {"layers": "lower"}),
-    "longer": row("lass", phases=[{"method": "multilingual", "epochs": 1}]),  # the control for those that go on
+    "base": row("multilingual"),
+    "small": small(),
+    **{tags: small(tags=tags) for tags in ("T-ENC", "T-DEC", "S-ENC-T-ENC")},
+    **{f"bilingual-{pair}": small("bilingual", pair=pair) for pair in ("en-de", "de-en")},
+    "two-languages": small(pair=["en-de"], both_ways=True),
+    "three-languages": small(pair=["en-de", "en-fr"], both_ways=True),
+    "deep": small(network=SMALL | {"layers": 4}),
+    "wide": small(network=SMALL | {"width": 128}),
+    "volt": small(vocabulary={"size": "volt"}),
+    "sde": small("sde"),
+    **{f"skewed-T{each}": small(each_phase={"temperature": each}, data="skewed") for each in (1, 5, 100)},
+    "longer": further("robt", method="multilingual"),  # the control
+    "robt": further("robt", steps=250),
+    **{name: further(name) for name in ("language-aware", "sparse-layer", "lass", "serial-adapter", "ciat")},
+    "ciat-no-embeddings": further("ciat", embeddings=False),
+    "ciat-no-lower": further("ciat", layers="upper"),
+    "ciat-no-upper": further("ciat", layers="lower"),
 }
 
 
@@ -74,7 +83,7 @@ def run(options, name):
     is_skewed = settings["data"] == "skewed"
     settings["data"] = skewed(folder, options.out / f"{name}.jsonl") if is_skewed else files("pretrain")
     if "model" in settings:
-        settings["model"] = options.base or options.out / "multilingual"
+        settings["model"] = options.base or options.out / "base"
         while not (options.base or TrainingRun(settings["model"]).is_finished):  # another process is training it
             time.sleep(1)
     test = files("dev" if options.tuning else "test")
@@ -91,14 +100,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("beds", type=Path)
     parser.add_argument("--only", nargs="+", default=list(ROWS), metavar="ROW:NAME=VALUE")
-    parser.add_argument("--base", type=Path, help="the model to go on from (the row `multilingual`)")
+    parser.add_argument("--base", type=Path, help="the model to go on from (the row `base`)")
     parser.add_argument("--tuning", action="store_true")
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--out", type=Path, default=Path("runs/toolbox"))
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)
     goes_on = not options.base and any("model" in ROWS[name.split(":")[0]] for name in options.only)
-    names = dict.fromkeys(["multilingual"] * goes_on + options.only)
+    names = dict.fromkeys(["base"] * goes_on + options.only)
     found = {name: result for (_, name), result in in_parallel(run, [(options, name) for name in names], options.jobs)}
     print(json.dumps({name: found[name] for name in names if name in found}, indent=2))
 
