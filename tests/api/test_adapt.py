@@ -11,6 +11,8 @@ from filelock import FileLock
 import polygraft
 from polygraft.cli.main import main
 from polygraft.core.errors import InputError
+from polygraft.methods.ewc import Ewc
+from polygraft.methods.registry import METHODS
 from polygraft.training import loop
 
 pytestmark = pytest.mark.usefixtures("fluent_base")
@@ -130,6 +132,22 @@ def test_changed_settings_or_data_are_refused_by_name(adapt, tmp_path):
         adapt(budget=1)
     with pytest.raises(InputError, match=r"differs in: data\."):
         adapt(data=write_bitext(tmp_path, seed=1))
+
+
+def test_a_run_stays_itself_when_a_default_moves(adapt, monkeypatch):
+    class Earlier(Ewc):
+        penalty: float = Ewc().penalty / 2
+
+    def ewc(**options):
+        return adapt(method="ewc", options=QUICK | {"fisher_sentences": 6} | options)
+
+    with monkeypatch.context() as earlier:
+        earlier.setitem(METHODS, "ewc", Earlier)
+        report = ewc().report
+    assert ewc().report == ewc(penalty=Earlier().penalty).report == report
+    for other in ({"penalty": Ewc().penalty}, {"fisher_sentences": Ewc().fisher_sentences}, {"steps": None}):
+        with pytest.raises(InputError, match=r"differs in: options\."):
+            ewc(**other)
 
 
 @pytest.mark.parametrize(("method", "stop"), [("graft", 0), ("graft", 4), ("lcca", 3), ("lcca", 9)])

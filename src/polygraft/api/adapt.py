@@ -63,11 +63,21 @@ def adapt(
         if not run.is_finished:
             shape = Shape.of(family)
             Planner(shape, hardware, asked.fast, asked.shard).plan(method.least_trained(shape))
-        identity = inputs.identity(asked) | {"options": method.model_dump(mode="json", exclude_defaults=True)}
-        with claimed(run, identity, dropped) as has_work:
+        with claimed(run, inputs.identity(asked) | {"options": _telling(method, run)}, dropped) as has_work:
             if has_work:
                 _adapt(asked, method, inputs, hardware, run)
     return run
+
+
+def _telling(method: Method, run: Run) -> object:
+    """The options that tell this run from another. Defaults may have moved since it began, so its recipe decides."""
+    dump = partial(method.model_dump, mode="json")
+    if not run.recipe.exists():
+        return dump(exclude_defaults=True)
+    given, used = dump(exclude_unset=True, exclude_none=True), read_recipe(run.recipe).get("options", {})
+    first = run.claimed.get("options")
+    is_same = isinstance(first, dict) and first.items() <= dump().items() and given.items() <= used.items()
+    return first if is_same else dump()
 
 
 def _adapt(recipe: Recipe, method: Method, inputs: Inputs, hardware: Hardware, run: Run) -> None:

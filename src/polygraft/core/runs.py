@@ -77,6 +77,11 @@ class Folder:
         """Which one finished a run here."""
         return read_stored(self._report, Origin, REPORT_FORMAT).command if self.is_finished else None
 
+    @property
+    def claimed(self) -> dict[str, object]:
+        """The identity of the run that began here."""
+        return read_stored(self._identity, Claim, RUN_FORMAT).identity
+
     def check_usable(self) -> None:
         """Refuse a folder that holds anything but a run."""
         if self.folder.exists() and not self._identity.exists():
@@ -100,8 +105,7 @@ class Folder:
         """Record the settings and data of a new run, or insist that they are those of the run that began here."""
         if not self._identity.exists():
             write_text(self._identity, Claim(identity=dict(identity)).model_dump_json(indent=2))
-        stored = read_stored(self._identity, Claim, RUN_FORMAT).identity
-        if changed := [key for key, value in stored.items() if identity.get(key) != value]:
+        if changed := [key for key, value in self.claimed.items() if identity.get(key) != value]:
             state = "a finished" if self.is_finished else "an unfinished"
             raise InputError(
                 f"'{self.folder}' holds {state} run that differs in: {', '.join(changed)}. "
