@@ -35,13 +35,12 @@ def small(recipe="multilingual", each_phase=None, **settings):
     return row(recipe, schedule | (each_phase or {}), **{"network": SMALL, "vocabulary": {"size": 2500}} | settings)
 
 
-def further(recipe, **options):
-    """Goes on from the row `base`, for a little over a quarter of a pass."""
-    return row(recipe, {"epochs": None, "steps": 750, "batch_tokens": 1024} | options)
+def further(recipe, model="small", **options):
+    """Goes on from the row `model`."""
+    return row(recipe, {"epochs": None, "steps": 1250, "batch_tokens": 1024} | options, model=model)
 
 
 ROWS = {
-    "base": row("multilingual"),
     "small": small(),
     **{tags: small(tags=tags) for tags in ("T-ENC", "T-DEC", "S-ENC-T-ENC")},
     **{f"bilingual-{pair}": small("bilingual", pair=pair) for pair in ("en-de", "de-en")},
@@ -53,11 +52,15 @@ ROWS = {
     "sde": small("sde"),
     **{f"skewed-T{each}": small(each_phase={"temperature": each}, data="skewed") for each in (1, 5, 100)},
     "longer": further("robt", method="multilingual"),  # the control
-    "robt": further("robt", steps=250),
+    "robt": further("robt", steps=400),
     **{name: further(name) for name in ("language-aware", "sparse-layer", "lass", "serial-adapter", "ciat")},
     "ciat-no-embeddings": further("ciat", embeddings=False),
     "ciat-no-lower": further("ciat", layers="upper"),
     "ciat-no-upper": further("ciat", layers="lower"),
+    "full": row("multilingual"),
+    "full-longer": further("robt", "full", method="multilingual", steps=750),
+    "full-robt": further("robt", "full", steps=250),
+    "full-ciat": further("ciat", "full", steps=750),
 }
 
 
@@ -83,8 +86,8 @@ def run(options, name):
     is_skewed = settings["data"] == "skewed"
     settings["data"] = skewed(folder, options.out / f"{name}.jsonl") if is_skewed else files("pretrain")
     if "model" in settings:
-        settings["model"] = options.base or options.out / "base"
-        while not (options.base or TrainingRun(settings["model"]).is_finished):  # another process is training it
+        settings["model"] = options.out / settings["model"]
+        while not TrainingRun(settings["model"]).is_finished:  # another process is training it
             time.sleep(1)
     test = files("dev" if options.tuning else "test")
     report = polygraft.train(out=options.out / name.replace(":", "+"), dev=files("dev"), test=test, **settings).report
@@ -100,14 +103,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("beds", type=Path)
     parser.add_argument("--only", nargs="+", default=list(ROWS), metavar="ROW:NAME=VALUE")
-    parser.add_argument("--base", type=Path, help="the model to go on from (the row `base`)")
     parser.add_argument("--tuning", action="store_true")
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--out", type=Path, default=Path("runs/toolbox"))
     options = parser.parse_args()
     options.out.mkdir(parents=True, exist_ok=True)
-    goes_on = not options.base and any("model" in ROWS[name.split(":")[0]] for name in options.only)
-    names = dict.fromkeys(["base"] * goes_on + options.only)
+    bases = filter(None, (ROWS[name.split(":")[0]].get("model") for name in options.only))
+    names = dict.fromkeys([*bases, *options.only])
     found = {name: result for (_, name), result in in_parallel(run, [(options, name) for name in names], options.jobs)}
     print(json.dumps({name: found[name] for name in names if name in found}, indent=2))
 

@@ -16,8 +16,9 @@ from polygraft.training.stage import Stage
 
 class Ewc(Finetune):
     name = "ewc"
+    relative_rate = 0.1
 
-    penalty: NonNegativeFloat = 1.0  # lambda
+    penalty: NonNegativeFloat = 20.0  # lambda
     fisher_sentences: PositiveInt = 500
 
     def stages(self, job: Job) -> Iterator[Stage]:

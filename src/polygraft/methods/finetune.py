@@ -10,7 +10,7 @@ from polygraft.training.stage import Stage
 
 class Finetune(Method):
     name = "finetune"
-    relative_rate = 0.3
+    relative_rate = 0.05
 
     def least_trained(self, shape: Shape) -> int:
         return shape.parameters

@@ -15,7 +15,7 @@ from polygraft.training.stage import Stage
 
 class Lora(Method):
     name = "lora"
-    relative_rate = 0.7
+    relative_rate = 0.1
 
     size: PositiveInt = 16  # the rank
 
@@ -28,7 +28,7 @@ class Lora(Method):
 
 class Adapter(Method):
     name = "adapter"
-    relative_rate = 0.7
+    relative_rate = 0.3
 
     size: PositiveInt | None = None  # the inner width; a quarter of the model's
 

@@ -24,6 +24,7 @@ class LfrCm(Finetune):
     """The curvature method: the weights that matter most are fixed, and others may move by a share of themselves."""
 
     name = "lfr-cm"
+    relative_rate = 0.5
 
     fixed: float = Field(0.75, ge=0, lt=1)  # the share of each tensor
     region: PositiveFloat = 0.4
@@ -42,8 +43,9 @@ class LfrOm(Finetune):
     """The output method: a weight may go as far as it did in a probe that wandered while keeping the old outputs."""
 
     name = "lfr-om"
+    relative_rate = 0.5
 
-    reward: NonNegativeFloat = 1.0  # of the probe's mean squared distance from the base
+    reward: NonNegativeFloat = 10.0  # of the probe's mean squared distance from the base
     probe_steps: PositiveFloat = 0.5  # for each step on the bitext
     old_sentences: PositiveInt = 2000
 

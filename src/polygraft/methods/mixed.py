@@ -18,6 +18,7 @@ MOST_WRITTEN = 200_000
 class MixedFinetune(Finetune):
     name = "mixed-ft"
     rehearses = True
+    relative_rate = 0.04
 
     temperature: PositiveFloat = 20.0
 
