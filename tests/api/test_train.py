@@ -102,6 +102,22 @@ def test_a_checkpoint_remembers_its_tags_and_is_stock(tags, opening, prefix, dat
 
 
 @pytest.mark.usefixtures("fluent_base")
+def test_a_model_trains_on_its_own_tags_after_another_with_the_same_vocabulary(data, tmp_path, monkeypatch):
+    step, seen = Trainer.step, []
+
+    def watched(trainer, batches, *others):
+        family, (batch,) = trainer.engine.model.family, batches
+        rows = (batch.examples.rows(side, batch.indices) for side in ("source", "target"))
+        tags = set(map(family.tag, family.targets))
+        seen.append(tuple({len(tags.intersection(row.tolist())) for row in side} for side in rows))
+        return step(trainer, batches, *others)
+
+    monkeypatch.setattr(Trainer, "step", watched)
+    for tags, expected in {"T-ENC": ({1}, {0}), "T-DEC": ({0}, {1}), "S-ENC-T-ENC": ({2}, {0})}.items():
+        train(data, tmp_path / tags, tags=tags)
+        assert seen[-1] == expected
+
+
 def test_adapt_takes_the_result_and_its_lesson_counts_as_trained(data, tmp_path):
     base = train(data, tmp_path / "base", tags="T-ENC")
     run = polygraft.adapt(base.folder, data, pair="de-fr", out=tmp_path / "run", options=QUICK, clean=False, budget=100)

@@ -82,10 +82,12 @@ def with_validation(bitext: Bitext, dev: Bitext | None, seed: int) -> Lesson:
 
 
 def tokenized(family: Family, bitext: Bitext, notes: list[str]) -> Examples:
-    """Tokenized once for a tokenizer and a bitext, and mapped from the cache after that."""
+    """Tokenized once for a bitext and a way of encoding it, and mapped from the cache after that."""
     limit = min(LONGEST, family.max_length)
     tokenizer = (xxh3_128_hexdigest(family.files[name]) for name in sorted(family.files))
-    path = store.entry([bitext.fingerprint, family.name, str(limit), *tokenizer], ".arrow")
+    layout = [encode([""], bitext.direction) for encode in (family.encode_sources, family.encode_targets)]
+    encoding = [family.name, family.config.to_json_string(), str(layout), str(limit), *tokenizer]
+    path = store.entry([bitext.fingerprint, *encoding], ".arrow")
     parts = (Examples.encode(family, bitext.direction, *sides).fitting(family) for sides in bitext.chunks())
     examples = Examples(Examples.store(parts, path).table, bitext.direction)
     store.trim(keep=path)
