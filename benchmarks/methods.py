@@ -4,7 +4,7 @@
     python benchmarks/methods.py BEDS captions-tiny --tuning
     python benchmarks/methods.py BEDS captions-flan --only finetune lora ewc
 
-`--tuning` runs each baseline's six trials, and scores them on the development set. `rate` there is the method's
+`--tuning` runs each baseline's four trials, and scores them on the development set. `rate` there is the method's
 `relative_rate`. Runs are kept in `--out`, so a repeated command only prints.
 """
 
@@ -25,33 +25,26 @@ from polygraft.core.files import write_text
 from polygraft.core.runs import Run
 from polygraft.methods.registry import METHODS
 
+LEARNING_STAGE = ["", ":contrastive=0", ":learner=serial", ":learner=serial:contrastive=0"]
 VARIANTS = [
-    *["graft", "graft:fast=false", "lcca", "lcca:fast=false", "lcca:penalty=0.1", "lcca:penalty=1", "lcca:penalty=10"],
-    *["lcca:contrastive=0", "lcca:learner=serial", "lcca:learner=serial:contrastive=0", "lcca:consolidate=false"],
-    *["lcca:learner=adapter", "lcca:learner=lora", "lcca:learner=prefix", "lcca:learner=none"],
+    *["graft", "lcca", *(f"lcca:learner={each}" for each in ("adapter", "lora", "prefix", "none"))],
+    *(f"lcca:consolidate=false{each}" for each in LEARNING_STAGE),
     *["scratch", "finetune", "mixed-ft", "sixt", "sixt:second_stage=false", "ewc", "lfr-cm", "lfr-om"],
     *["lora", "adapter", "prefix"],
 ]
-DROPOUT = {"dropout": ["false", "true"]}
-GRIDS = {
-    "scratch": {"rate": [0.25, 0.5, 1], "batch_tokens": [700, 1400]},
-    "finetune": {"rate": [0.05, 0.1, 0.2], **DROPOUT},
-    "lora": {"rate": [0.15, 0.3, 0.6], **DROPOUT},
-    "ewc": {"rate": [0.15, 0.3], "penalty": [3, 10, 30]},
-    "mixed-ft": {"rate": [0.05, 0.1, 0.2], **DROPOUT},
-    "sixt": {"rate": [0.05, 0.1, 0.2], **DROPOUT},
-    "lfr-cm": {"rate": [0.15, 0.5], "region": [0.2, 0.4, 0.8]},
-    "lfr-om": {"rate": [0.3, 0.6], "reward": [1, 10, 100]},
-    "adapter": {"rate": [0.2, 0.5, 1.2], **DROPOUT},
-    "prefix": {"rate": [1.5, 3, 8], **DROPOUT},
+TRIALS = {
+    "scratch:epochs=6": ["0.25", "0.5", "1.3", "0.5:batch_tokens=384"],
+    "finetune": ["0.04", "0.05", "0.1", "0.1:dropout=true"],
+    "mixed-ft": ["0.02", "0.04", "0.1", "0.3:epochs=3"],
+    "sixt": ["0.04", "0.07", "0.1", "0.3:epochs=3"],
+    "ewc": ["0.1:penalty=20", "0.15:penalty=10", "0.2:penalty=40", "0.3:penalty=1:epochs=3"],
+    "lfr-cm": ["0.15:region=0.6", "0.3:region=1", "0.5:region=0.4", "0.3:region=0.4:epochs=3"],
+    "lfr-om": ["0.5:reward=10", "0.5:reward=100", "1:reward=10", "0.3:reward=1:epochs=3"],
+    "lora": ["0.1", "0.17", "0.3", "0.3:dropout=true"],
+    "adapter": ["0.15", "0.3", "0.7", "0.7:epochs=3"],
+    "prefix": ["1.5", "3", "8", "3:epochs=3"],
 }
 LCCA_BUDGET = 1.2  # at the default budget its two FFNs learn little
-
-
-def trials():
-    for method, grid in GRIDS.items():
-        for values in product(*grid.values()):
-            yield ":".join([method, *(f"{name}={value}" for name, value in zip(grid, values, strict=True))])
 
 
 def adapted(options, variant, seed):
@@ -104,7 +97,8 @@ def main():
     options = parser.parse_args()
     model = EXPERIMENTS[options.bed].model
     options.base = options.beds / model if model == TINY else model
-    variants, found = options.only or (list(trials()) if options.tuning else VARIANTS), defaultdict(list)
+    trials = [f"{method}:rate={trial}" for method, own in TRIALS.items() for trial in own]
+    variants, found = options.only or (trials if options.tuning else VARIANTS), defaultdict(list)
     for (_, variant, _), result in in_parallel(run, product([options], variants, options.seeds), options.jobs):
         found[variant].append(result)
     for variant in filter(found.get, variants):

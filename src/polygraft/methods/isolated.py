@@ -28,7 +28,7 @@ class Lora(Method):
 
 class Adapter(Method):
     name = "adapter"
-    relative_rate = 0.3
+    relative_rate = 0.15
 
     size: PositiveInt | None = None  # the inner width; a quarter of the model's
 
@@ -44,6 +44,6 @@ class Adapter(Method):
 
 class Prefix(Adapter):
     name = "prefix"
-    relative_rate = 3.0
+    relative_rate = 1.5
 
     size: PositiveInt | None = 32  # the length

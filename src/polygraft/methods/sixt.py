@@ -15,7 +15,7 @@ from polygraft.training.stage import Stage
 
 class Sixt(Method):
     name = "sixt"
-    relative_rate = 0.3
+    relative_rate = 0.04
 
     second_stage: bool = True  # False is the paper's SixT†
 
