@@ -1,6 +1,7 @@
 """Weights that are specific to a direction or a language, against interference. See `modules/` for each."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Literal
 
 from pydantic import Field, PositiveInt
@@ -13,7 +14,9 @@ from polygraft.methods.multilingual import Multilingual
 from polygraft.modules.attachment import Attachment
 from polygraft.modules.kinds import attach
 from polygraft.training.planning import Shape
-from polygraft.training.stage import Stage
+from polygraft.training.stage import Stage, Term
+
+MOST_PARTS = 8  # of a step; any more directions take turns
 
 
 class Specific(Multilingual):
@@ -40,8 +43,16 @@ class Specific(Multilingual):
         attachment = self.attach(job, **self.settings())
         stage = self.stage(job, "Training", job.named((job.model.network if self.joint else attachment).parameters()))
         attachment.silence()
-        yield stage
+        yield replace(stage, terms=list(self._side_by_side(job))) if self.joint else stage
         job.keep_as_plugin(attachment, joint=self.joint)
+
+    def _side_by_side(self, job: Job) -> Iterator[Term]:
+        """A part of each step for each direction. Shared weights that serve one direction a step learn far slower."""
+        shares, parts = self.stream(job, job.examples).shares, min(len(job.examples), MOST_PARTS)
+        for part in range(parts):
+            share = float(shares[part::parts].sum())
+            stream = replace(self.stream(job, job.examples[part::parts], share), seed=job.seed * parts + part)
+            yield replace(self.term(stream), share=share)
 
 
 class LanguageAware(Specific):

@@ -18,6 +18,7 @@ class Term:
     stream: Stream
     losses: Mapping[str, tuple[float, Loss]] = field(default_factory=lambda: {"translation": (1.0, translation)})
     restrains: bool = False  # whether it holds the model to the base, so that the stage's restraint scales it
+    share: float = 1.0  # of its losses, where several terms make them up together
     tap: nn.Module | None = None
     rewrite: Callable[[Batch], Batch] | None = None  # new sources for each batch, from the model as it then is
 

@@ -94,7 +94,7 @@ class Trainer:
             for piece, share in self._own_pieces(term.rewrite(batch) if term.rewrite else batch):
                 forward = Pass(engine, piece, shortlist, term.tap)
                 with engine.hardware.autocast():
-                    values = {name: share * loss(forward) for name, (_, loss) in term.losses.items()}
+                    values = {name: term.share * share * loss(forward) for name, (_, loss) in term.losses.items()}
                 total = torch.stack([term.losses[name][0] * value for name, value in values.items()]).sum()
                 self.scaler.scale(total * (restraint if term.restrains else 1.0)).backward()
                 for name, value in values.items():
