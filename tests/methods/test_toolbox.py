@@ -2,6 +2,7 @@
 
 import math
 from collections import Counter
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -15,6 +16,7 @@ import polygraft
 from polygraft.core.languages import Direction, directions
 from polygraft.data.bitext import Bitext
 from polygraft.data.sampling import lines_by_language
+from polygraft.methods import specific
 from polygraft.methods.job import Job
 from polygraft.methods.registry import method_named
 from polygraft.methods.robt import back_translated
@@ -100,6 +102,19 @@ def test_detached_modules_leave_no_trace(checkpoints, name):
     job.model.network.attachment.detach(job.model)
     job.model.require_stock()
     assert torch.equal(states(job)[EN_DE], before[EN_DE]) and job.model.router is None
+
+
+@pytest.mark.parametrize("most", [2, 8])
+def test_a_step_from_random_weights_has_the_directions_side_by_side_in_their_shares(checkpoints, monkeypatch, most):
+    monkeypatch.setattr(specific, "MOST_PARTS", most)
+    job, weights = replace(job_for(checkpoints["nllb"]), is_fresh=True), Counter()
+    terms = next(stages_of(job, "language-aware", joint=True, temperature=0.2)).terms
+    for batches in islice(zip(*(term.stream for term in terms), strict=True), 2000):
+        step = {batch.examples.direction: term.share / 2000 for term, batch in zip(terms, batches, strict=True)}
+        assert len(step) == min(most, len(TRAINED))
+        weights.update(step)
+    expected = np.array([pool.tokens for pool in job.examples], float) ** 5
+    assert [weights[each] for each in TRAINED] == pytest.approx(expected / expected.sum(), abs=0.03)
 
 
 def test_language_aware_parts_belong_to_the_target(checkpoints):

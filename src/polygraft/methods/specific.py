@@ -43,11 +43,11 @@ class Specific(Multilingual):
         attachment = self.attach(job, **self.settings())
         stage = self.stage(job, "Training", job.named((job.model.network if self.joint else attachment).parameters()))
         attachment.silence()
-        yield replace(stage, terms=list(self._side_by_side(job))) if self.joint else stage
+        yield replace(stage, terms=list(self._side_by_side(job))) if job.is_fresh else stage
         job.keep_as_plugin(attachment, joint=self.joint)
 
     def _side_by_side(self, job: Job) -> Iterator[Term]:
-        """A part of each step for each direction. Shared weights that serve one direction a step learn far slower."""
+        """A part of each step for each direction. Random weights that serve one direction a step learn far slower."""
         shares, parts = self.stream(job, job.examples).shares, min(len(job.examples), MOST_PARTS)
         for part in range(parts):
             share = float(shares[part::parts].sum())
