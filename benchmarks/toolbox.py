@@ -43,7 +43,7 @@ def further(recipe, model="small", **options):
 ROWS = {
     "small": small(),
     **{tags: small(tags=tags) for tags in ("T-ENC", "T-DEC", "S-ENC-T-ENC")},
-    **{f"bilingual-{pair}": small("bilingual", pair=pair) for pair in ("en-de", "de-en")},
+    "bilingual-en-de": small("bilingual"),
     "two-languages": small(pair=["en-de"], both_ways=True),
     "three-languages": small(pair=["en-de", "en-fr"], both_ways=True),
     "deep": small(network=SMALL | {"layers": 4}),
