@@ -9,10 +9,13 @@ from bitexts import QUICK, sentences, write_bitext
 from filelock import FileLock
 
 import polygraft
+from polygraft.api.adapt import _telling
 from polygraft.cli.main import main
 from polygraft.core.errors import InputError
+from polygraft.core.recipe import Recipe
+from polygraft.core.runs import Run
 from polygraft.methods.ewc import Ewc
-from polygraft.methods.registry import METHODS
+from polygraft.methods.registry import METHODS, method_named
 from polygraft.training import loop
 
 pytestmark = pytest.mark.usefixtures("fluent_base")
@@ -132,6 +135,19 @@ def test_changed_settings_or_data_are_refused_by_name(adapt, tmp_path):
         adapt(budget=1)
     with pytest.raises(InputError, match=r"differs in: data\."):
         adapt(data=write_bitext(tmp_path, seed=1))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_each_kind_of_option_is_known_again_from_the_stored_recipe(method, tmp_path):
+    switches = {
+        name: not field.default for name, field in METHODS[method].model_fields.items() if field.annotation is bool
+    }
+    asked, run = method_named(method, switches | {"learning_rate": 5e-5, "steps": 3}), Run(tmp_path)
+    run.claim({"options": _telling(asked, run)})
+    options = asked.model_dump(mode="json")
+    run.recipe.write_text(Recipe(model="m", data=["d"], pair=["de-fr"], method=method, options=options).to_yaml())
+    assert _telling(asked, run) == run.claimed["options"]
+    assert _telling(asked.model_copy(update={"dropout": not asked.dropout}), run) != run.claimed["options"]
 
 
 def test_a_run_stays_itself_when_a_default_moves(adapt, monkeypatch):

@@ -1,5 +1,6 @@
 """Teach a model a bitext, keep the rest, and report on both."""
 
+import json
 import math
 from functools import cache, partial
 from importlib.metadata import version
@@ -75,9 +76,9 @@ def _telling(method: Method, run: Run) -> object:
     if not run.recipe.exists():
         return dump(exclude_defaults=True)
     given, used = dump(exclude_unset=True, exclude_none=True), read_recipe(run.recipe).get("options", {})
+    agrees = all(used.get(name) in (value, json.dumps(value)) for name, value in given.items())  # `true` is text there
     first = run.claimed.get("options")
-    is_same = isinstance(first, dict) and first.items() <= dump().items() and given.items() <= used.items()
-    return first if is_same else dump()
+    return first if agrees and isinstance(first, dict) and first.items() <= dump().items() else dump()
 
 
 def _adapt(recipe: Recipe, method: Method, inputs: Inputs, hardware: Hardware, run: Run) -> None:
